@@ -1,0 +1,137 @@
+"""Channel-wise fusion: each class comes from the one teacher that the policy trusts with it.
+
+The kernel works a row at a time, in loops without branches or look-ups, which compile to SIMD.
+Its casts keep the arithmetic in narrow lanes: numba would widen it to 64 bits.
+"""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike, NDArray
+
+from segfuse.arrays import MAX_CLASSES, UNLABELLED, Labels, as_label_stack
+
+Counts = NDArray[np.unsignedinteger[Any]]
+
+
+def fuse_channel(labels: ArrayLike, policy: Sequence[int | None], kernel: int = 13) -> Labels:
+    """Fuse label maps (T, H, W) into one, (H, W) uint8.
+
+    Class c claims the pixels that teacher `policy[c]` labels c, or none if that is `None`.
+    A contested pixel goes to the claimant with most claims in the `kernel` x `kernel` window
+    around it, and to the lowest class id in a tie. An unclaimed pixel is 255.
+    """
+    stack = as_label_stack(labels)
+    count, height, width = stack.shape
+    if not isinstance(kernel, Integral) or kernel < 1 or kernel % 2 == 0:
+        raise ValueError(f"kernel must be a positive odd integer, not {kernel!r}")
+    if not 1 <= len(policy) <= MAX_CLASSES:
+        raise ValueError(f"policy must cover 1 to {MAX_CLASSES} classes, not {len(policy)}")
+    owners = {label: teacher for label, teacher in enumerate(policy) if teacher is not None}
+    for label, teacher in owners.items():
+        if not isinstance(teacher, Integral) or not 0 <= teacher < count:
+            raise ValueError(f"policy[{label}] is {teacher!r}, but teachers are 0 to {count - 1}")
+
+    reach_y, reach_x = min(int(kernel) // 2, height), min(int(kernel) // 2, width)
+    narrowest = np.min_scalar_type((2 * reach_y + 1) * (2 * reach_x + 1))
+    columns = np.zeros((len(owners), width + 2 * reach_x), narrowest)
+    classes = np.array(list(owners), np.uint8)
+    teachers = np.array(list(owners.values()), np.intp)
+    return _fuse(stack, classes, teachers, reach_y, reach_x, columns)
+
+
+@njit(cache=True, nogil=True)
+def _fuse(
+    labels: Labels,
+    classes: Labels,
+    teachers: NDArray[np.intp],
+    reach_y: int,
+    reach_x: int,
+    columns: Counts,
+) -> Labels:
+    """`columns[i, reach_x + x]` counts the claims of `classes[i]` in column x of the window."""
+    _, height, width = labels.shape
+    fused = np.empty((height, width), np.uint8)
+    claims = np.empty(width, np.uint8)
+    best = np.empty(width, columns.dtype)
+    scratch = np.empty((3, columns.shape[1]), columns.dtype)
+    in_row = np.zeros((height, len(classes)), np.bool_)
+
+    for y in range(-reach_y, height):
+        entering, leaving = y + reach_y, y - reach_y - 1
+        for i, label in enumerate(classes):
+            rows, counts = labels[teachers[i]], columns[i, reach_x:]
+            if entering < height:
+                in_row[entering, i] = _tally(counts, rows[entering], label, 1)
+            if leaving >= 0 and in_row[leaving, i]:
+                _tally(counts, rows[leaving], label, -1)
+        if y < 0:
+            continue
+
+        fused[y], claims[:], best[:] = UNLABELLED, 0, 0
+        for i, label in enumerate(classes):
+            if in_row[y, i]:
+                _claim(fused[y], claims, labels[teachers[i], y], label)
+        for i, label in enumerate(classes):
+            row = labels[teachers[i], y]
+            if in_row[y, i] and _is_contested(claims, row, label):
+                support = _window_sums(columns[i], 2 * reach_x + 1, scratch)
+                _contest(fused[y], best, support, row, label)
+    return fused
+
+
+@njit(inline="always")
+def _tally(counts: Counts, row: Labels, label: np.uint8, step: int) -> bool:
+    """Add `step` to the counts where the row has the label, and say whether it has it at all."""
+    found = False
+    for x in range(len(row)):
+        counts[x] += step if row[x] == label else 0
+        found |= row[x] == label
+    return found
+
+
+@njit(inline="always")
+def _claim(fused: Labels, claims: Labels, row: Labels, label: np.uint8) -> None:
+    for x in range(len(row)):
+        claims[x] += row[x] == label
+        fused[x] = min(fused[x], label if row[x] == label else np.uint8(UNLABELLED))
+
+
+@njit(inline="always")
+def _is_contested(claims: Labels, row: Labels, label: np.uint8) -> bool:
+    contested = False
+    for x in range(len(row)):
+        contested |= (row[x] == label) & (claims[x] > np.uint8(1))
+    return contested
+
+
+@njit(inline="always")
+def _window_sums(values: Counts, size: int, scratch: Counts) -> Counts:
+    """The sum of each run of `size` values, from runs of 1, 2, 4, ...: log2(size) passes."""
+    sums = scratch[2, : len(values) - size + 1]
+    sums[:] = 0
+    runs, length, covered, spare = values, 1, 0, 0
+    while True:
+        if size & length:
+            shifted = runs[covered:]
+            for x in range(len(sums)):
+                sums[x] += shifted[x]
+            covered += length
+        if covered == size:
+            return sums
+        shifted, doubled = runs[length:], scratch[spare, : len(runs) - length]
+        for x in range(len(doubled)):
+            doubled[x] = runs[x] + shifted[x]
+        runs, length, spare = doubled, 2 * length, 1 - spare
+
+
+@njit(inline="always")
+def _contest(fused: Labels, best: Counts, support: Counts, row: Labels, label: np.uint8) -> None:
+    """Classes come in rising order and must beat the best so far, so the lowest wins a tie."""
+    for x in range(len(row)):
+        wins = (row[x] == label) & (support[x] > best[x])
+        best[x] = support[x] if wins else best[x]
+        fused[x] = label if wins else fused[x]

@@ -1,0 +1,1 @@
+"""Labels against ground truth, by the official Cityscapes rules."""
