@@ -1,0 +1,1 @@
+"""The Zarr cache of predictions, keyed by content."""

@@ -1,0 +1,68 @@
+"""uint8 Zarr arrays of one chunk each.
+
+zarr makes the metadata, but the chunk is written and read here, for two reasons: zarr reads a
+missing chunk as the fill value, with no error, and it takes milliseconds to open each array.
+"""
+
+import json
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numcodecs import Zstd
+from numpy.typing import NDArray
+
+from segfuse.errors import SegfuseError
+from segfuse.storage.atomic import write_atomically
+
+METADATA = "zarr.json"
+CODEC = Zstd(level=3, checksum=True)
+
+
+class ChunkArray:
+    def __init__(self, folder: Path, dimensions: tuple[str, ...], fill_value: int):
+        self.dimensions = dimensions
+        self.fill_value = fill_value
+        self.metadata = folder / METADATA
+        self.chunk = folder / ("c" + ".0" * len(dimensions))
+
+    def exists(self) -> bool:
+        return self.metadata.exists() and self.chunk.exists()
+
+    def write(self, values: NDArray[np.uint8]) -> None:
+        # The metadata goes last: without it there is no array for anyone to open.
+        write_atomically(self.chunk, CODEC.encode(np.ascontiguousarray(values)))
+        write_atomically(self.metadata, _metadata(values.shape, self.dimensions, self.fill_value))
+
+    def read(self) -> NDArray[np.uint8]:
+        try:
+            shape = json.loads(self.metadata.read_bytes())["shape"]
+            return np.frombuffer(CODEC.decode(self.chunk.read_bytes()), np.uint8).reshape(shape)
+        except (FileNotFoundError, KeyError, RuntimeError, ValueError):
+            self.metadata.unlink(missing_ok=True)
+            raise SegfuseError(
+                f"{self.chunk.parent} in the cache is damaged or missing, or its inputs changed "
+                "during this run. Run the same command again to compute it anew."
+            ) from None
+
+
+@lru_cache(maxsize=1024)
+def _metadata(shape: tuple[int, ...], dimensions: tuple[str, ...], fill_value: int) -> bytes:
+    # Only writers pay for the import.
+    from zarr import create_array
+    from zarr.codecs import ZstdCodec
+
+    store: dict[str, Any] = {}
+    create_array(
+        store,
+        shape=shape,
+        chunks=shape,
+        dtype="uint8",
+        fill_value=fill_value,
+        dimension_names=dimensions,
+        compressors=ZstdCodec(level=CODEC.level, checksum=CODEC.checksum),
+        chunk_key_encoding={"name": "default", "separator": "."},
+        zarr_format=3,
+    )
+    return bytes(store[METADATA].to_bytes())

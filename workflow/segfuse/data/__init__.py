@@ -1,0 +1,1 @@
+"""Classes, images and label masks, as they lie on disk."""

@@ -1,0 +1,46 @@
+"""Finding files."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+
+from segfuse.errors import SegfuseError
+
+
+def files_by_name(folder: Path, suffixes: Collection[str]) -> dict[str, Path]:
+    """The files below `folder` with one of the suffixes, by relative path less the suffix."""
+    if not folder.is_dir():
+        raise SegfuseError(f"{folder} is not a folder. Check the path.")
+    files: dict[str, Path] = {}
+    for relative in sorted(_walk(folder.resolve(), "", ())):
+        name, _, suffix = relative.rpartition(".")
+        if f".{suffix.lower()}" in suffixes:
+            if name in files:
+                raise SegfuseError(
+                    f"{files[name]} and {folder / relative} differ only in their suffix, "
+                    "so both would stand for the same image. Rename or remove one."
+                )
+            files[name] = folder / relative
+    return files
+
+
+def _walk(folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[str]:
+    """Follows links, except those that lead in a circle. Skips hidden files and folders."""
+    with os.scandir(folder) as entries:
+        visible = [entry for entry in entries if not entry.name.startswith(".")]
+    for entry in visible:
+        if not entry.is_dir():
+            yield prefix + entry.name
+        elif (below := Path(entry).resolve()) not in (*above, folder):
+            yield from _walk(below, f"{prefix}{entry.name}/", (*above, folder))
+
+
+def refuse_overlap(written: Iterable[Path], read: Collection[Path]) -> None:
+    for output in written:
+        for source in read:
+            first, second = output.resolve(), source.resolve()
+            if first.is_relative_to(second) or second.is_relative_to(first):
+                raise SegfuseError(
+                    f"the output {output} overlaps the input {source}, so results would be read "
+                    "back as data. Choose an output folder elsewhere."
+                )

@@ -1,0 +1,63 @@
+"""The images to label."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image, ImageOps
+
+from segfuse.data.folders import files_by_name
+from segfuse.errors import SegfuseError
+from segfuse.storage.hashing import file_digest
+
+SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".ppm")
+QUARTER_TURNS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
+
+
+@contextmanager
+def open_image(path: Path) -> Iterator[Image.Image]:
+    try:
+        with Image.open(path) as image:
+            yield image
+    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+        raise SegfuseError(f"{path} is not a readable image ({error}). Replace it.") from None
+
+
+@dataclass(frozen=True)
+class Frame:
+    """An image. Its `name`, the relative path less the suffix, pairs it with its other files."""
+
+    name: str
+    path: Path
+
+    @cached_property
+    def digest(self) -> str:
+        return file_digest(self.path)
+
+    @cached_property
+    def shape(self) -> tuple[int, int]:
+        """Height and width as the image is shown, from the header alone."""
+        with open_image(self.path) as image:
+            # The method of the base class, since that of PNGs decodes all pixels.
+            orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
+            # Pillow has turned a TIFF already.
+            is_turned = orientation in QUARTER_TURNS and image.format != "TIFF"
+            return (image.width, image.height) if is_turned else (image.height, image.width)
+
+    def read(self) -> Image.Image:
+        """In 8-bit RGB, and the right way up."""
+        with open_image(self.path) as image:
+            ImageOps.exif_transpose(image, in_place=True)
+            if image.mode.startswith("I;16"):  # which `convert` would clip to white
+                return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8)).convert("RGB")
+            return image.convert("RGB")
+
+
+def find_frames(folder: Path) -> list[Frame]:
+    frames = [Frame(name, path) for name, path in files_by_name(folder, SUFFIXES).items()]
+    if not frames:
+        raise SegfuseError(f"{folder} holds no images ({', '.join(SUFFIXES)}). Check the path.")
+    return frames

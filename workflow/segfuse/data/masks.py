@@ -1,0 +1,95 @@
+"""Label maps as PNG files."""
+
+import zlib
+from collections.abc import Container, Iterable
+from io import BytesIO
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from PIL import Image
+
+from segfuse.arrays import UNLABELLED, Labels
+from segfuse.data import cityscapes
+from segfuse.data.classes import Classes, palette
+from segfuse.data.folders import files_by_name
+from segfuse.data.images import Frame, open_image
+from segfuse.errors import SegfuseError, blamed_on, listed
+from segfuse.storage.hashing import digest, file_digest
+
+
+class LabelSource(Protocol):
+    """Anything that has a label map for a frame: ground truth, a teacher, fused labels."""
+
+    def key(self, frame: Frame) -> str:
+        """Changes whenever the labels may have changed."""
+
+    def labels(self, frame: Frame) -> Labels: ...
+
+
+class MaskFolder:
+    """One PNG of class ids per frame, under the frame's name or as Cityscapes names it."""
+
+    def __init__(self, folder: Path, classes: Classes):
+        self.folder = folder
+        self.classes = classes
+        self.files: dict[str, Path] = {}
+        self._id_tables: dict[str, Labels] = {}
+        tables = {}
+        for name, path in files_by_name(folder, [".png"]).items():
+            stem, is_cityscapes, kind = name.rpartition(cityscapes.TRUTH)
+            image = stem + cityscapes.IMAGE
+            if not is_cityscapes:
+                self.files[name] = path
+            elif kind in (cityscapes.LABEL_IDS, cityscapes.TRAIN_IDS) and image not in self.files:
+                if kind not in tables:
+                    with blamed_on(path):
+                        tables[kind] = cityscapes.id_table(kind, classes)
+                self.files[image], self._id_tables[image] = path, tables[kind]
+
+    def key(self, frame: Frame) -> str:
+        table = self._id_tables.get(frame.name)
+        content = file_digest(self.files[frame.name])
+        return content if table is None else digest(content, table.tobytes().hex())
+
+    def labels(self, frame: Frame) -> Labels:
+        path, table = self.files[frame.name], self._id_tables.get(frame.name)
+        if table is None:
+            return read_mask(path, frame, len(self.classes))
+        return table[read_mask(path, frame, UNLABELLED)]
+
+
+def require_files(frames: Iterable[Frame], present: Container[str], folder: Path) -> None:
+    if missing := [f"{frame.name}.png" for frame in frames if frame.name not in present]:
+        raise SegfuseError(
+            f"{folder} lacks {listed(missing)}. Each image needs a file with its own name, "
+            "in the same subfolder."
+        )
+
+
+def read_mask(path: Path, frame: Frame, classes: int) -> Labels:
+    with open_image(path) as image:
+        ids = np.asarray(image)
+    if ids.ndim != 2:
+        raise SegfuseError(
+            f"{path} has colour channels, not class ids. Save it as a grey or palette PNG."
+        )
+    if ids.shape != frame.shape:
+        raise SegfuseError(
+            f"{path} is {ids.shape[1]}x{ids.shape[0]}, but {frame.path} is "
+            f"{frame.shape[1]}x{frame.shape[0]}. Label maps must have the size of their image."
+        )
+    if ids.max() >= classes and (strays := ids[(ids >= classes) & (ids != UNLABELLED)]).size:
+        raise SegfuseError(
+            f"{path} holds the ids {listed(np.unique(strays))}, but the {classes} classes have the "
+            f"ids 0 to {classes - 1}, and {UNLABELLED} is unlabelled. Check `classes`."
+        )
+    return ids.astype(np.uint8, copy=False)
+
+
+def encode_mask(labels: Labels, classes: Classes) -> bytes:
+    """A palette PNG: it looks coloured, and its values are the ids."""
+    image, file = Image.fromarray(labels), BytesIO()
+    image.putpalette(palette(classes))
+    image.save(file, "PNG", compress_type=zlib.Z_RLE)
+    return file.getvalue()

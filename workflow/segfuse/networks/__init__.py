@@ -1,0 +1,1 @@
+"""Segmentation networks: what they are, and how they are stored and run."""

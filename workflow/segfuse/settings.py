@@ -1,0 +1,35 @@
+"""The base of every section of the config."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+
+from segfuse.errors import SegfuseError
+from segfuse.names import match_keys, match_name
+from segfuse.storage.yaml_files import Text
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: object) -> object:
+        return match_keys(given, cls.model_fields, "key") if isinstance(given, dict) else given
+
+
+def one_of(known: Collection[str], kind: str) -> BeforeValidator:
+    return BeforeValidator(lambda typed: match_name(typed, known, kind))
+
+
+def locate(typed: object) -> Path:
+    """A relative path starts at the folder of the file that it stands in, or else here."""
+    if not isinstance(typed, str | Path) or not typed:
+        raise SegfuseError("expected a path.")
+    start = typed.folder if isinstance(typed, Text) else Path()
+    return (start / Path(typed).expanduser()).resolve()
+
+
+Location = Annotated[Path, BeforeValidator(locate)]

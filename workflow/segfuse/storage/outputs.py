@@ -1,0 +1,83 @@
+"""Writing to the output folder without ever replacing what the user put or edited there."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from segfuse.errors import SegfuseError, listed
+from segfuse.storage.atomic import write_atomically
+from segfuse.storage.hashing import bytes_digest
+
+WORK = ".segfuse"
+
+
+class Outputs:
+    """Files under `root`, by relative path.
+
+    Each has a record of the content that segfuse gave it, and of the key of what that was made
+    from. A file without a record is foreign, and one that differs from its record is edited.
+    """
+
+    def __init__(self, root: Path):
+        self.root = root
+        self._records = root / WORK / "written-v1"
+
+    def is_current(self, name: str, key: str) -> bool:
+        return self._record(name).get(self._digest(name)) == key
+
+    def is_edited(self, name: str) -> bool:
+        found = self._digest(name)
+        return bool(found) and found not in self._record(name)
+
+    def refuse_foreign(self, names: Iterable[str]) -> None:
+        foreign = [
+            self.root / name
+            for name in names
+            if not self._record_path(name).exists() and (self.root / name).exists()
+        ]
+        if foreign:
+            raise SegfuseError(
+                f"segfuse has no record of writing {listed(foreign, 3)}, and overwrites only its "
+                "own files. Move them away, or choose another output folder."
+            )
+
+    def refuse_edited(self, name: str) -> None:
+        self.refuse_foreign([name])
+        if self.is_edited(name):
+            raise SegfuseError(
+                f"{self.root / name} has been edited, and this run would replace it. "
+                "Move it away or delete it, then run again."
+            )
+
+    def write(self, name: str, content: bytes, key: str = "") -> None:
+        old, new = self._digest(name), bytes_digest(content)
+        if old != new:
+            self.refuse_edited(name)
+        # The record goes first and keeps the old content, so a crash cannot look like an edit.
+        record = {old: self._record(name).get(old, ""), new: key} if old else {new: key}
+        write_atomically(self._record_path(name), json.dumps(record).encode())
+        if old != new:
+            write_atomically(self.root / name, content)
+
+    def withdraw(self, name: str) -> None:
+        """Delete a file that is no longer a result, unless it is the user's."""
+        if not self.is_edited(name):
+            (self.root / name).unlink(missing_ok=True)
+            self._record_path(name).unlink(missing_ok=True)
+
+    def withdraw_others(self, folder: str, wanted: Iterable[str]) -> None:
+        records = (path for path in (self._records / folder).rglob("*.json") if path.is_file())
+        written = {path.relative_to(self._records).with_suffix("").as_posix() for path in records}
+        for name in written.difference(wanted):
+            self.withdraw(name)
+
+    def _record_path(self, name: str) -> Path:
+        return self._records / f"{name}.json"
+
+    def _record(self, name: str) -> dict[str, str]:
+        path = self._record_path(name)
+        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+
+    def _digest(self, name: str) -> str:
+        path = self.root / name
+        return bytes_digest(path.read_bytes()) if path.exists() else ""

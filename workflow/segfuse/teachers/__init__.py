@@ -1,0 +1,1 @@
+"""Teachers: whatever yields a label map, and maybe a softmax map, for an image."""

@@ -1,0 +1,38 @@
+"""Frames for folders of predictions whose images are not at hand."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+from segfuse.data.images import Frame
+from segfuse.errors import SegfuseError
+from segfuse.teachers.folder import FolderTeacher
+from segfuse.teachers.softmax_files import load_maps
+
+
+class MaskFrame(Frame):
+    @cached_property
+    def digest(self) -> str:
+        """Not the file's: it must not matter which teacher lent that."""
+        return self.name
+
+
+class SoftmaxFrame(MaskFrame):
+    @cached_property
+    def shape(self) -> tuple[int, int]:
+        _, height, width = load_maps(self.path).shape
+        return height, width
+
+
+def stand_in_frames(teachers: Collection[FolderTeacher]) -> list[Frame]:
+    """One for each name that any teacher has, sized as a label map or the largest softmax map."""
+    for teacher in teachers:
+        if not (teacher.masks or teacher.maps):
+            raise SegfuseError(
+                f"{teacher.folder} holds no .png, .npy or .npz files. Check the path."
+            )
+    masks = {name: path for teacher in teachers for name, path in teacher.masks.items()}
+    frames: list[Frame] = [MaskFrame(name, path) for name, path in masks.items()]
+    for name in {name for teacher in teachers for name in teacher.maps} - masks.keys():
+        maps = [SoftmaxFrame(name, each.maps[name]) for each in teachers if name in each.maps]
+        frames.append(max(maps, key=lambda frame: frame.shape))
+    return sorted(frames, key=lambda frame: frame.name)
