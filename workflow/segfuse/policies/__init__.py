@@ -1,0 +1,1 @@
+"""Which teacher to trust for each class."""

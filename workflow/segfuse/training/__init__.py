@@ -1,0 +1,1 @@
+"""One training loop, for teachers, probes and the student."""
