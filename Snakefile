@@ -1,0 +1,67 @@
+"""From images and teachers to pseudo-labels, a student and scores.
+
+The plan holds a job for each thing that the config asks for, under an id that is a hash of what
+the job depends on: see workflow/segfuse/pipeline/graph.py. A job's declared output is a receipt.
+"""
+
+import sys
+from pathlib import Path
+
+from segfuse.errors import plain_errors
+from segfuse.pipeline.plan import open_plan
+from segfuse.pipeline.summary import print_summary
+
+# Not the `configfile:` directive, which would merge the example into the user's config.
+with plain_errors():
+    plan = open_plan(
+        workflow.overwrite_configfiles or [Path(workflow.basedir, "config.yaml")],
+        workflow.config_settings.config,
+        workflow.is_main_process,
+    )
+
+RUN_JOB = "{sys.executable:q} -m segfuse.pipeline {plan.file:q} {output:q} 2>&1 | tee {log:q}"
+
+
+def all_cores(wildcards):
+    """For networks. With all the cores, no two of them share a workstation's GPU."""
+    return workflow.cores
+
+
+def share_of_cores(wildcards):
+    """For light jobs of which there is one per teacher."""
+    return max(1, workflow.cores // len(plan.config.teachers))
+
+
+rule all:
+    input:
+        plan.target("report"),
+
+
+rule labels:
+    input:
+        plan.target("labels"),
+
+
+rule student:
+    input:
+        plan.target("student"),
+
+
+rule report:
+    input:
+        plan.target("report"),
+
+
+include: "rules/data.smk"
+include: "rules/teachers.smk"
+include: "rules/fusion.smk"
+include: "rules/student.smk"
+include: "rules/scores.smk"
+
+
+onstart:
+    plan.start()
+
+
+onsuccess:
+    print_summary(plan)

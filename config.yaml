@@ -1,0 +1,34 @@
+# The built-in example. It needs no data set: its street scenes are synthetic.
+# For your own data, write a config like it: docs/config.md explains every key.
+
+output: results  # relative paths start at the folder of this file
+classes: scenes  # a built-in set (cityscapes, scenes), or a list of names
+
+# `scenes:` draws that many images with their labels. With your own data, give two folders:
+#   target:
+#     images: leftImg8bit/train
+#     labels: gtFine/train
+source: {scenes: 200}     # at noon: what the teachers learn from
+target: {scenes: 100}     # at dusk: the images to label. Their labels only score the result
+validation: {scenes: 40}  # at dusk: held out, to score the student
+
+# These three are trained here. Teachers that you have already look like this:
+#   older: {predictions: preds/older, classes: cityscapes, class_map: {wall: building}}
+#   earlier: {checkpoint: earlier-run/student}
+teachers:
+  coarse: {train: source_only, network: deeplabv2-mobilenetv2, epochs: 5, batch: 4, colour_jitter: 0.7}
+  plain: {train: source_only, epochs: 4, batch: 4, colour_jitter: 0.2, class_balance: 0, seed: 1}
+  balanced: {train: source_only, epochs: 4, batch: 4, colour_jitter: 0.4, class_balance: 0.8, seed: 2}
+
+fusion:
+  method: channel  # channel | pixel | mean
+  policy: auto     # auto | certainty | oracle | random | a teacher | {class: teacher} | a file
+  kernel: 13       # the window that settles conflicts between classes
+
+probe:  # the short-lived students with which `auto` and `certainty` compare the teachers
+  epochs: 5
+
+student:  # null for labels only
+  network: deeplabv3plus-mobilenetv2
+  epochs: 12
+  batch: 4

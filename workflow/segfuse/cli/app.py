@@ -1,0 +1,70 @@
+"""The `segfuse` command. Each subcommand imports what it needs, so that `--help` is quick."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from segfuse.errors import plain_errors
+from segfuse.progress import show_messages
+
+app = typer.Typer(
+    help="Fuse several segmentation networks into pseudo-labels and one compact student.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+ClassesOption = Annotated[
+    str, Option(metavar="N|NAME", help="A number, 'cityscapes', or names with commas between.")
+]
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def run(context: typer.Context, config: Annotated[Path, Argument(help="A YAML file.")]) -> None:
+    """Run the workflow. Targets (labels, student, report) and Snakemake's flags may follow."""
+    from segfuse.cli.run import run_workflow
+
+    run_workflow(config, context.args)
+
+
+@app.command()
+def fuse(
+    folders: Annotated[list[Path], Argument(help="A folder of predictions for each teacher.")],
+    output: Annotated[Path, Option("--output", "-o", help="The folder for the labels.")],
+    classes: ClassesOption,
+    method: Annotated[str, Option(help="channel, pixel or mean.")] = "channel",
+    policy: Annotated[
+        str, Option(help="auto, certainty, oracle, random, a teacher or a file.")
+    ] = "auto",
+    images: Annotated[Path | None, Option(help="The images, for auto and certainty.")] = None,
+    truth: Annotated[Path | None, Option(help="Ground truth, for oracle.")] = None,
+    kernel: Annotated[int, Option(help="The side of the window that settles conflicts.")] = 13,
+    seed: Annotated[int, Option(help="For random, and for the probes of certainty.")] = 0,
+) -> None:
+    """Fuse folders of predictions, without a workflow. A teacher is named after its folder."""
+    from segfuse.cli.fuse import fuse_folders
+
+    fusion = {"method": method, "policy": policy, "kernel": kernel, "seed": seed}
+    fuse_folders(folders, output, classes, fusion, images, truth)
+
+
+@app.command()
+def score(
+    predictions: Annotated[Path, Argument(help="A folder of label maps.")],
+    truth: Annotated[Path, Argument(help="A folder of ground truth.")],
+    classes: ClassesOption,
+    as_json: Annotated[bool, Option("--json", help="Print JSON, not a table.")] = False,
+) -> None:
+    """Print the IoU of each class and the mIoU, by the official Cityscapes rules."""
+    from segfuse.cli.score import score_folder
+
+    score_folder(predictions, truth, classes, as_json)
+
+
+def main() -> None:
+    show_messages()
+    with plain_errors():
+        app()

@@ -1,0 +1,1 @@
+"""The config: defined once, and checked before any job starts."""

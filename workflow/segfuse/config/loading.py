@@ -1,0 +1,69 @@
+"""From files and `--config` overrides to a checked config."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from segfuse.config.schema import Config
+from segfuse.errors import SegfuseError, blamed_on, listed
+from segfuse.names import find_name
+from segfuse.settings import Settings
+from segfuse.storage.yaml_files import Text, read_mapping
+
+Section = TypeVar("Section", bound=Settings)
+
+NULLS = ("null", "Null", "NULL", "None", "~", "")
+
+
+def load_config(files: Sequence[Path], overrides: Mapping[str, Any]) -> Config:
+    """Later files, and then the overrides, replace single keys of the earlier ones."""
+    layers = [*map(read_mapping, files), _as_yaml(dict(overrides))]
+    output = Text("results")
+    output.folder = files[0].parent
+    given: dict[str, Any] = {"output": output}
+    for layer in layers:
+        given = _merge(given, layer)
+    with blamed_on(listed(files) + (" with --config" if overrides else "")):
+        return parse_settings(Config, given)
+
+
+def parse_settings(section: type[Section], given: Mapping[str, Any]) -> Section:
+    try:
+        return section.model_validate(given)
+    except ValidationError as error:
+        faults = [_explain(fault) for fault in error.errors()]
+        raise SegfuseError("\n  ".join(["", *faults]) if faults[1:] else faults[0]) from None
+
+
+def _explain(fault: ErrorDetails) -> str:
+    key = ".".join(str(part) for part in fault["loc"] if part != "[key]")
+    if fault["type"] == "value_error":
+        cause = str(fault["ctx"]["error"])
+    elif fault["type"] == "missing":
+        cause = "is missing. Add it."
+    elif fault["type"] in ("model_type", "dict_type"):
+        cause = "expected a section of 'key: value' lines."
+    else:
+        cause = f"{fault['msg']}."
+    return f"{key}: {cause}" if key else cause
+
+
+def _merge(base: Any, layer: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(layer, dict)):
+        return layer
+    names = {key: find_name(key, base) if isinstance(key, str) else None for key in layer}
+    return base | {
+        names[key] or key: _merge(base.get(names[key]), value) for key, value in layer.items()
+    }
+
+
+def _as_yaml(value: Any) -> Any:
+    """As if read from a file: Snakemake makes numbers of some values, and text of `null`."""
+    if isinstance(value, dict):
+        return {str(key): _as_yaml(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_yaml(item) for item in value]
+    return None if str(value) in NULLS else str(value)

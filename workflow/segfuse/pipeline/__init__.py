@@ -1,0 +1,1 @@
+"""The workflow: which jobs a config needs, and what each of them does."""

@@ -1,0 +1,33 @@
+"""What can be found wrong before any job starts, without decoding an image."""
+
+from segfuse.cache.store import check_cache
+from segfuse.config.schema import LABELS, STUDENT
+from segfuse.data.folders import refuse_overlap
+from segfuse.labelling.writing import label_name
+from segfuse.pipeline.run import CACHE_INDEX, STUDENT_FILE, Run
+from segfuse.policies.choice import refuse_lacking
+from segfuse.policies.files import refuse_edited_policy
+from segfuse.report import scores
+
+
+def check_run(run: Run) -> None:
+    """Missing images, masks and predictions come to light when the jobs get their keys."""
+    config, outputs = run.config, run.outputs
+    refuse_overlap([run.output / LABELS, run.output / STUDENT, run.cache], config.inputs)
+    check_cache(run.cache)
+
+    has_class = {name: run.class_map(name).has_class for name in config.teachers}
+    if config.needs_policy:
+        refuse_lacking(config.fusion.policy, run.classes, has_class)
+        refuse_edited_policy(outputs, config.fusion.policy, run.classes, config.teachers)
+    if not config.target.scenes:
+        frames = run.frames("target")
+        outputs.refuse_foreign(label_name(frame, LABELS) for frame in frames)
+        if config.needs_probes:
+            config.probe.split(frames)
+
+    outputs.refuse_edited(CACHE_INDEX)
+    if config.student:
+        outputs.refuse_edited(STUDENT_FILE)
+    if run.scored_names():
+        outputs.refuse_edited(scores.FILE_NAME)

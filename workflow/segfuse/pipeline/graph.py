@@ -1,0 +1,126 @@
+"""The jobs of a run, and what each depends on.
+
+A job's id ends in the hash of its settings, of the content of the user's files that it reads, and
+of the ids of the jobs before it. A change thus gives new ids to exactly the jobs that depend on
+it. Timestamps play no part.
+"""
+
+import os
+from collections.abc import Iterable
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote
+
+from segfuse.config.schema import LABELS, STUDENT
+from segfuse.config.sections import CheckpointSettings, PredictionsSettings, TrainedSettings
+from segfuse.data import scenes
+from segfuse.pipeline.run import Run
+from segfuse.storage.hashing import digest, file_digest
+from segfuse.teachers.folder import FolderTeacher
+from segfuse.teachers.stand_ins import stand_in_frames
+from segfuse.teachers.teacher import fingerprint
+from segfuse.training.recipe import Recipe
+
+
+class Job(NamedTuple):
+    rule: str
+    subject: str
+    """The teacher, split or repository, for the rules that have several jobs."""
+    needs: list[str]
+
+
+class Graph:
+    """Each method returns a hash: the id of a job, or a key of the user's files."""
+
+    def __init__(self, run: Run):
+        self.run, self.config = run, run.config
+        self.jobs: dict[str, Job] = {}
+        self._version = version("segfuse")
+        self._images = {split: self.images(split) for split in self.config.splits}
+        self._truth = {
+            s: self.truth(s) for s, split in self.config.splits.items() if split.has_labels
+        }
+
+        config = self.config
+        made = {name: self.predictions(name) for name in config.teachers}
+        teachers = list(made.values())
+        index = self.add("index_cache", "", teachers)
+        policy = [self.policy(made)] if config.needs_policy else []
+        made[LABELS] = self.add(
+            "fuse", "", teachers + policy, config.fusion.method, config.fusion.kernel
+        )
+        labels = students = [index, made[LABELS]]
+        if config.student:
+            student = self.training("train_student", "", config.student, [made[LABELS]])
+            students = [*labels, student]
+            if splits := run.scored_splits(STUDENT):
+                made[STUDENT] = self.cached("run_network", STUDENT, splits, [student])
+        scores = [
+            self.add(
+                "score", name, [made[name], *(self._truth[s] for s in run.scored_splits(name))]
+            )
+            for name in run.scored_names()
+        ]
+        report = self.add("write_scores", "", [made[LABELS], *scores])
+        self.targets = {"labels": labels, "student": students, "report": [*students, report]}
+
+    def add(self, rule: str, subject: str, inputs: Iterable[str], *settings: object) -> str:
+        hashes = list(inputs)
+        key = digest(self._version, self.run.classes, rule, subject, hashes, settings)
+        job_id = f"{quote(subject, safe='')[:60] or rule}.{key[:16]}"
+        self.jobs[job_id] = Job(rule, subject, [each for each in hashes if each in self.jobs])
+        return job_id
+
+    def images(self, split: str) -> str:
+        if count := self.config.splits[split].scenes:
+            return self.add("draw_scenes", split, [], count, scenes.VERSION)
+        return digest([(frame.name, frame.digest) for frame in self.run.frames(split)])
+
+    def truth(self, split: str) -> str:
+        if self.config.splits[split].scenes:
+            return self._images[split]
+        masks = self.run.truth(split)
+        return digest([masks.key(frame) for frame in self.run.frames(split)])
+
+    def training(self, rule: str, subject: str, recipe: Recipe, data: list[str]) -> str:
+        if recipe.repository:
+            weights = [self.add("download_weights", recipe.repository, [])]
+        else:
+            weights = [file_digest(recipe.weights)] if isinstance(recipe.weights, Path) else []
+        return self.add(rule, subject, data + weights, recipe.model_dump(exclude={"weights"}))
+
+    def predictions(self, name: str) -> str:
+        splits = self.run.splits_of(name)
+        match self.config.teachers[name]:
+            case PredictionsSettings():
+                folders = [self.folder(name, split) for split in splits]
+                return self.cached("import_predictions", name, splits, folders)
+            case CheckpointSettings(checkpoint=path):
+                network = digest(file_digest(path), self.run.class_map(name).targets)
+            case TrainedSettings() as recipe:
+                source = [self._images["source"], self._truth["source"]]
+                network = self.training("train_teacher", name, recipe, source)
+        return self.cached("run_network", name, splits, [network])
+
+    def folder(self, name: str, split: str) -> str:
+        if self.config.splits[split].scenes:  # which may not have been drawn yet
+            teacher = self.run.teacher(name, split)
+            assert isinstance(teacher, FolderTeacher)
+            return fingerprint(teacher, stand_in_frames([teacher]))
+        predictions = self.run.predictions(name, split)
+        return digest([predictions.key(frame) for frame in self.run.frames(split)])
+
+    def cached(self, rule: str, name: str, splits: list[str], origin: list[str]) -> str:
+        place = os.path.relpath(self.run.cache, self.run.output)
+        return self.add(rule, name, origin + [self._images[split] for split in splits], place)
+
+    def policy(self, teachers: dict[str, str]) -> str:
+        config, evidence = self.config, list(teachers.values())
+        if config.needs_probes:
+            evidence += [
+                self.training("probe", name, config.probe, [job]) for name, job in teachers.items()
+            ]
+        if config.needs_truth:
+            evidence.append(self._truth["target"])
+        return self.add("choose_policy", "", evidence, config.fusion.policy, config.fusion.seed)

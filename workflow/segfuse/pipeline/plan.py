@@ -1,0 +1,82 @@
+"""The plan of a run: what the Snakefile asks, and what the jobs are handed."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from segfuse.cache.store import create_cache
+from segfuse.config.loading import load_config
+from segfuse.config.schema import Config
+from segfuse.pipeline.checks import check_run
+from segfuse.pipeline.graph import Graph, Job
+from segfuse.pipeline.receipts import void_if_untrue
+from segfuse.pipeline.run import Run
+from segfuse.storage.atomic import write_atomically
+from segfuse.storage.hashing import remember_digests
+from segfuse.storage.outputs import WORK
+
+PLAN_FILE = f"{WORK}/plan.json"
+
+
+class Plan(BaseModel):
+    config: Config
+    jobs: dict[str, Job]
+    targets: dict[str, list[str]]
+
+    @property
+    def file(self) -> Path:
+        return self.config.output / PLAN_FILE
+
+    def receipt(self, job_id: str) -> Path:
+        return Path(self.output(self.jobs[job_id].rule, job_id))
+
+    def output(self, rule: str, job_id: str = "{job}") -> str:
+        return f"{self.config.output}/{WORK}/receipts/{rule}/{job_id}.json"
+
+    def log(self, rule: str) -> str:
+        return f"{self.config.output}/{WORK}/logs/{rule}/{{job}}.log"
+
+    def inputs(self, wildcards: Any) -> list[Path]:
+        return [self.receipt(job_id) for job_id in self.jobs[wildcards.job].needs]
+
+    def target(self, name: str) -> list[Path]:
+        """The receipts of all jobs on the way: Snakemake would not miss an intermediate one."""
+        wanted = set(self.targets[name])
+        for job_id, job in reversed(self.jobs.items()):
+            if job_id in wanted:
+                wanted.update(job.needs)
+        return [self.receipt(job_id) for job_id in self.jobs if job_id in wanted]
+
+    def start(self) -> None:
+        """Called once there are jobs to run, and never in a dry run."""
+        run = Run(self.config)
+        create_cache(run.cache)
+        remember_digests(run.digest_memo)
+        write_atomically(self.file, self.model_dump_json().encode())
+        for receipt in (run.work / "receipts").glob("*/*.json"):
+            if receipt.stem not in self.jobs:
+                receipt.unlink()
+
+
+def read_plan(file: Path) -> Plan:
+    return Plan.model_validate(json.loads(file.read_bytes()))
+
+
+def open_plan(files: Sequence[Path], overrides: Mapping[str, Any], is_main_process: bool) -> Plan:
+    """On a cluster each job parses the Snakefile again. Only the main process looks at the data."""
+    config = load_config(files, overrides)
+    if not is_main_process:
+        return read_plan(config.output / PLAN_FILE)
+
+    run = Run(config)
+    check_run(run)
+    graph = Graph(run)
+    plan = Plan(config=config, jobs=graph.jobs, targets=graph.targets)
+    for job_id in plan.jobs:
+        void_if_untrue(plan.receipt(job_id), run.output)
+    if run.digest_memo.exists():
+        remember_digests(run.digest_memo)
+    return plan
