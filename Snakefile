@@ -1,8 +1,7 @@
-"""From images and teachers to pseudo-labels, a student and scores.
-
-The plan holds a job for each thing that the config asks for, under an id that is a hash of what
-the job depends on: see workflow/segfuse/pipeline/graph.py. A job's declared output is a receipt.
-"""
+# From images and teachers to pseudo-labels, a student and scores.
+#
+# The plan holds a job for each thing that the config asks for, under an id that is a hash of what
+# the job depends on: see workflow/segfuse/pipeline/graph.py. A job's declared output is a receipt.
 
 import sys
 from pathlib import Path
@@ -35,21 +34,29 @@ def share_of_cores(wildcards):
 rule all:
     input:
         plan.target("report"),
+    message:
+        "All done"
 
 
 rule labels:
     input:
         plan.target("labels"),
+    message:
+        "All done"
 
 
 rule student:
     input:
         plan.target("student"),
+    message:
+        "All done"
 
 
 rule report:
     input:
         plan.target("report"),
+    message:
+        "All done"
 
 
 include: "rules/data.smk"

@@ -16,9 +16,28 @@ validation: {scenes: 40}  # at dusk: held out, to score the student
 #   older: {predictions: preds/older, classes: cityscapes, class_map: {wall: building}}
 #   earlier: {checkpoint: earlier-run/student}
 teachers:
-  coarse: {train: source_only, network: deeplabv2-mobilenetv2, epochs: 5, batch: 4, colour_jitter: 0.7}
-  plain: {train: source_only, epochs: 4, batch: 4, colour_jitter: 0.2, class_balance: 0, seed: 1}
-  balanced: {train: source_only, epochs: 4, batch: 4, colour_jitter: 0.4, class_balance: 0.8, seed: 2}
+  coarse:  # another network, too coarse for thin things
+    train: source_only
+    network: deeplabv2-mobilenetv2
+    epochs: 5
+    batch: 4
+    colour_jitter: 0.7
+  near:  # learns from close-ups
+    train: source_only
+    epochs: 6
+    batch: 4
+    crop: 64
+    zoom: [1, 2]
+    colour_jitter: 0.7
+    class_balance: 0.3
+    seed: 1
+  balanced:  # cares most about rare classes
+    train: source_only
+    epochs: 3
+    batch: 4
+    colour_jitter: 0.4
+    class_balance: 0.8
+    seed: 2
 
 fusion:
   method: channel  # channel | pixel | mean
@@ -32,3 +51,4 @@ student:  # null for labels only
   network: deeplabv3plus-mobilenetv2
   epochs: 12
   batch: 4
+  class_balance: 0.25

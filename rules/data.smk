@@ -1,5 +1,4 @@
 rule draw_scenes:
-    """Draw the synthetic images and labels of one split."""
     input:
         plan.inputs,
     output:
@@ -7,18 +6,25 @@ rule draw_scenes:
     log:
         plan.log("draw_scenes"),
     localrule: True
+    params:
+        subject=plan.subject,
+    message:
+        "Drawing the synthetic scenes of {params.subject}"
     shell:
         RUN_JOB
 
 
 rule download_weights:
-    """Fetch ImageNet weights. Local, since compute nodes often have no internet."""
     input:
         plan.inputs,
     output:
         plan.output("download_weights"),
     log:
         plan.log("download_weights"),
-    localrule: True
+    localrule: True  # compute nodes often have no internet
+    params:
+        subject=plan.subject,
+    message:
+        "Fetching the ImageNet weights {params.subject}"
     shell:
         RUN_JOB

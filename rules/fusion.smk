@@ -1,5 +1,4 @@
 rule probe:
-    """Algorithm S1: train a student on one teacher, and measure its certainty per class."""
     input:
         plan.inputs,
     output:
@@ -7,12 +6,15 @@ rule probe:
     log:
         plan.log("probe"),
     threads: all_cores
+    params:
+        subject=plan.subject,
+    message:
+        "Probing {params.subject}: how sure is a student that learns from it alone?"
     shell:
         RUN_JOB
 
 
 rule choose_policy:
-    """Give each class a teacher."""
     input:
         plan.inputs,
     output:
@@ -20,12 +22,13 @@ rule choose_policy:
     log:
         plan.log("choose_policy"),
     threads: all_cores
+    message:
+        "Choosing a teacher for each class"
     shell:
         RUN_JOB
 
 
 rule fuse:
-    """Write the pseudo-labels."""
     input:
         plan.inputs,
     output:
@@ -33,5 +36,7 @@ rule fuse:
     log:
         plan.log("fuse"),
     threads: all_cores
+    message:
+        "Fusing the pseudo-labels"
     shell:
         RUN_JOB

@@ -1,19 +1,21 @@
 rule score:
-    """Score a teacher, the labels or the student. Early, so that bad masks show before training."""
     input:
         plan.inputs,
     output:
         plan.output("score"),
     log:
         plan.log("score"),
-    priority: 1
+    priority: 1  # so that a bad mask shows before any training
     threads: share_of_cores
+    params:
+        subject=plan.subject,
+    message:
+        "Scoring {params.subject}"
     shell:
         RUN_JOB
 
 
 rule write_scores:
-    """Gather all scores in one table."""
     input:
         plan.inputs,
     output:
@@ -21,5 +23,7 @@ rule write_scores:
     log:
         plan.log("write_scores"),
     localrule: True
+    message:
+        "Writing the table of scores"
     shell:
         RUN_JOB

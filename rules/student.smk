@@ -1,5 +1,4 @@
 rule train_student:
-    """Train the student on the pseudo-labels."""
     input:
         plan.inputs,
     output:
@@ -7,5 +6,7 @@ rule train_student:
     log:
         plan.log("train_student"),
     threads: all_cores
+    message:
+        "Training the student on the pseudo-labels"
     shell:
         RUN_JOB

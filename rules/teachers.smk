@@ -1,5 +1,4 @@
 rule train_teacher:
-    """Train a teacher on the labelled source images."""
     input:
         plan.inputs,
     output:
@@ -7,12 +6,15 @@ rule train_teacher:
     log:
         plan.log("train_teacher"),
     threads: all_cores
+    params:
+        subject=plan.subject,
+    message:
+        "Training the teacher {params.subject} on the source images"
     shell:
         RUN_JOB
 
 
 rule run_network:
-    """Cache the predictions of a teacher, or of the student."""
     input:
         plan.inputs,
     output:
@@ -20,12 +22,15 @@ rule run_network:
     log:
         plan.log("run_network"),
     threads: all_cores
+    params:
+        subject=plan.subject,
+    message:
+        "Running {params.subject} over the images, into the cache"
     shell:
         RUN_JOB
 
 
 rule import_predictions:
-    """Cache a folder of predictions, in the run's classes."""
     input:
         plan.inputs,
     output:
@@ -33,12 +38,15 @@ rule import_predictions:
     log:
         plan.log("import_predictions"),
     threads: share_of_cores
+    params:
+        subject=plan.subject,
+    message:
+        "Reading the predictions of {params.subject} into the cache"
     shell:
         RUN_JOB
 
 
 rule index_cache:
-    """Write down the cache key of each teacher and image."""
     input:
         plan.inputs,
     output:
@@ -46,5 +54,7 @@ rule index_cache:
     log:
         plan.log("index_cache"),
     localrule: True
+    message:
+        "Listing the cache key of each teacher and image"
     shell:
         RUN_JOB

@@ -42,6 +42,9 @@ class Plan(BaseModel):
     def inputs(self, wildcards: Any) -> list[Path]:
         return [self.receipt(job_id) for job_id in self.jobs[wildcards.job].needs]
 
+    def subject(self, wildcards: Any) -> str:
+        return self.jobs[wildcards.job].subject
+
     def target(self, name: str) -> list[Path]:
         """The receipts of all jobs on the way: Snakemake would not miss an intermediate one."""
         wanted = set(self.targets[name])

@@ -52,9 +52,10 @@ class Batches:
     def _crop(self, frame: Frame, random: np.random.Generator) -> tuple[Pixels, Labels]:
         """A random window at a random zoom. It is smaller than the crop if the image is."""
         image, labels = frame.read(), Image.fromarray(self.source.labels(frame))
-        zoom = random.uniform(min(self.recipe.zoom), max(self.recipe.zoom))
+        # Resampling smooths away fine grain, so half of the samples keep the pixels as they are.
+        zoom = random.choice([1.0, random.uniform(min(self.recipe.zoom), max(self.recipe.zoom))])
         window = np.minimum(image.size, np.array([self.width, self.height]) / zoom)
-        corner = random.random(2) * (image.size - window)
+        corner = np.floor(random.random(2) * (image.size - window))
         (left, top), (right, bottom) = corner, np.minimum(corner + window, image.size)
         width, height = (window * zoom).round().clip(min=1).astype(int)
         size, box = (width, height), (left, top, right, bottom)
