@@ -49,6 +49,8 @@ class Frame:
 
     def read(self) -> Image.Image:
         """In 8-bit RGB, and the right way up."""
+        if self.digest != file_digest(self.path):  # results would be stored under the old key
+            raise SegfuseError(f"{self.path} changed during this run. Run the same command again.")
         with open_image(self.path) as image:
             ImageOps.exif_transpose(image, in_place=True)
             if image.mode.startswith("I;16"):  # which `convert` would clip to white

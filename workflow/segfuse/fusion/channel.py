@@ -4,7 +4,7 @@ The kernel works a row at a time, in loops without branches or look-ups, which c
 Its casts keep the arithmetic in narrow lanes: numba would widen it to 64 bits.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -28,8 +28,10 @@ def fuse_channel(labels: ArrayLike, policy: Sequence[int | None], kernel: int = 
     count, height, width = stack.shape
     if not isinstance(kernel, Integral) or kernel < 1 or kernel % 2 == 0:
         raise ValueError(f"kernel must be a positive odd integer, not {kernel!r}")
-    if not 1 <= len(policy) <= MAX_CLASSES:
-        raise ValueError(f"policy must cover 1 to {MAX_CLASSES} classes, not {len(policy)}")
+    if isinstance(policy, Mapping) or not 1 <= len(policy) <= MAX_CLASSES:
+        raise ValueError(
+            f"policy must list a teacher index per class, for 1 to {MAX_CLASSES} classes"
+        )
     owners = {label: teacher for label, teacher in enumerate(policy) if teacher is not None}
     for label, teacher in owners.items():
         if not isinstance(teacher, Integral) or not 0 <= teacher < count:

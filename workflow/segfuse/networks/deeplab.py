@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from segfuse.networks.dropout import Dropout
 from segfuse.networks.mobilenetv2 import MobileNetV2
 
 WIDTH = 256
@@ -63,7 +64,7 @@ class SpatialPyramid(nn.Module):
         )
         self.conv1 = nn.Conv2d(5 * WIDTH, WIDTH, 1, bias=False)
         self.bn1 = nn.BatchNorm2d(WIDTH)
-        self.dropout = nn.Dropout(0.5)
+        self.dropout = Dropout(0.5)
 
     def forward(self, features: Tensor) -> Tensor:
         branches = [branch(features) for branch in (self.aspp1, self.aspp2, self.aspp3, self.aspp4)]
@@ -79,9 +80,9 @@ class Decoder(nn.Module):
         self.bn1 = nn.BatchNorm2d(48)
         self.last_conv = nn.Sequential(
             *normalised(nn.Conv2d(WIDTH + 48, WIDTH, 3, padding=1, bias=False)),
-            nn.Dropout(0.5),
+            Dropout(0.5),
             *normalised(nn.Conv2d(WIDTH, WIDTH, 3, padding=1, bias=False)),
-            nn.Dropout(0.1),
+            Dropout(0.1),
             nn.Conv2d(WIDTH, classes, 1),
         )
 

@@ -1,0 +1,38 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from projects import Project
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    if "SEGFUSE_TEST_DATA" not in os.environ:
+        pytest.skip("SEGFUSE_TEST_DATA is not set")
+    return Path(os.environ["SEGFUSE_TEST_DATA"]).resolve()
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "project").create()
+
+
+@pytest.fixture
+def segfuse(monkeypatch, capsys):
+    """Call the command line in this process. Returns its output, or its error if it `fails`."""
+    from segfuse.cli.app import main
+
+    def call(*arguments, fails=False):
+        monkeypatch.setattr("sys.argv", ["segfuse", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        printed = capsys.readouterr()
+        assert stop.value.code == int(fails), printed.err
+        return printed.err if fails else printed.out
+
+    return call

@@ -1,0 +1,139 @@
+"""What is refused before any job starts. `open_plan` is what the Snakefile calls."""
+
+import re
+
+import pytest
+
+from projects import CLASSES, ROOT, save
+from segfuse.config import schema, sections
+from segfuse.errors import SegfuseError
+from segfuse.pipeline.plan import open_plan
+from segfuse.training.recipe import ProbeRecipe
+
+
+def plan(file, **overrides):
+    return open_plan([file], overrides, is_main_process=True)
+
+
+def teacher(**keys):
+    return {"teachers": {"one": {"predictions": "roadie", **keys}}}
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"teacher": {}}, "unknown key 'teacher'. Did you mean 'teachers'?"),
+        ({"fusion": {"kernal": 3}}, "fusion: unknown key 'kernal'. Did you mean 'kernel'?"),
+        ({"student": {"epoch": 3}}, "student: unknown key 'epoch'. Did you mean 'epochs'?"),
+        ({"teachers": {"a": {"prediction": "x"}}}, "teachers.a: unknown key 'prediction'. Did you"),
+        (teacher(epochs=3), "teachers.one: unknown key 'epochs'"),
+        (teacher(train="source_only"), "exactly one of the keys"),
+        ({"teachers": {}}, "teachers: "),
+        ({"teachers": {"student": {"predictions": "roadie"}}}, "cannot name a teacher"),
+        ({"teachers": {"agreement": {"predictions": "roadie"}}}, "cannot name a teacher"),
+        ({"teachers": {"a": {"train": "source_only"}}}, "give `source:`"),
+        ({"teachers": {"a": {"checkpoint": "images/top.png"}}}, "not a whole checkpoint"),
+        ({"classes": ["road", "mean"]}, "cannot name a class"),
+        ({"classes": ["road", "road"]}, "listed twice"),
+        ({"classes": "cityscape"}, "Did you mean 'cityscapes'?"),
+        ({"fusion": {"kernel": 4}}, "fusion.kernel: must be a positive odd number"),
+        ({"fusion": {"kernel": "big"}}, "fusion.kernel: Input should be a valid integer"),
+        ({"fusion": {"policy": "orakle"}}, "Did you mean 'oracle'?"),
+        ({"fusion": {"policy": {"road": "skyer"}}}, "no teacher is given for sky, car"),
+        ({"fusion": {"policy": dict.fromkeys(CLASSES, "skier")}}, "Did you mean 'skyer'?"),
+        ({"student": {"network": "deeplabv3-mobilenetv2"}}, "student.network: unknown network"),
+        ({"student": {"batch": 1}}, "student.batch"),
+        ({"target": "images"}, "target: expected a section"),
+        ({"target": {"images": "images"}}, "'oracle' needs ground truth"),
+        ({"target": {"images": "nowhere", "labels": "truth"}}, "nowhere is not a folder"),
+        ({"target": {"images": "images", "labels": "truth/a"}}, "lacks a/1.png"),
+        ({"target": {"scenes": 3}}, "Set `classes: scenes`"),
+        ({"validation": {"images": "images"}}, "give it `labels:`"),
+        ({"output": "images/out"}, "overlaps the input"),
+        ({"cache": "."}, "overlaps the input"),
+        (teacher(classes=["road", "sky", "bus"]), "the run lacks the teacher's classes bus"),
+        (
+            teacher(class_map={"raod": "sky"}),
+            "teachers.one: class_map: unknown class of the teacher",
+        ),
+        (
+            teacher(class_map={"car": None})
+            | {"fusion": {"policy": dict.fromkeys(CLASSES, "one")}},
+            "gives the class 'car' to 'one', which lacks it",
+        ),
+    ],
+)
+def test_a_bad_config_is_refused_and_writes_nothing(project, changes, message):
+    with pytest.raises(SegfuseError, match=re.escape(message)):
+        plan(project.write(**changes))
+    assert not project.output.exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("output: a\noutput: b", "line 2: 'output' is given twice"),
+        ("output: a\nOutput: b", "'output' is given twice"),
+        ("- a list", "key: value"),
+        ("a: [", "not valid YAML"),
+        ("a: !!python/object/apply:os.getcwd []", "not valid YAML"),
+        ("a: " + "[" * 500, "nested more than 20"),
+        (
+            "a0: &a0 [x, x]\n"
+            + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(40)),
+            "aliases",
+        ),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_bad_yaml(project, text, message):
+    project.file.write_text(text)
+    with pytest.raises(SegfuseError, match=message):
+        plan(project.file)
+
+
+def test_a_config_as_people_type_it_means_the_same(project):
+    clean = plan(project.write())
+    text = project.file.read_text().replace("fusion", "Fusion").replace("oracle", "ORACLE")
+    project.file.write_bytes(f"\ufeff# café\n\n{text}".replace("\n", "\r\n").encode())
+    assert plan(project.file) == clean
+
+
+def test_names_stay_text(project):
+    project.file.write_text(
+        project.write().read_text().replace("- road\n- sky\n- car", "- no\n- 010\n- 1.0")
+    )
+    assert plan(project.file).config.classes == ("no", "010", "1.0")
+
+
+def test_overrides_replace_single_keys_and_start_at_the_current_folder(
+    project, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    file = project.write(student={})
+    config = plan(file, output="here", student="null", fusion={"policy": "skyer"}).config
+    assert config.output == tmp_path / "here"
+    assert config.target.images == project / "images"
+    assert (config.student, config.fusion.policy, config.fusion.kernel) == (None, "skyer", 3)
+
+
+def test_two_images_cannot_share_a_label_file(project):
+    save(project / "images/top.jpg", [[0]])
+    with pytest.raises(SegfuseError, match="differ only in their suffix"):
+        plan(project.write())
+
+
+@pytest.mark.parametrize("name", ["labels/top.png", "policy.yaml", "scores.csv", "cache/notes.txt"])
+def test_a_file_of_the_user_in_the_way(project, name):
+    (project.output / name).parent.mkdir(parents=True)
+    (project.output / name).write_text("mine")
+    with pytest.raises(SegfuseError, match=name.split("/")[0]):
+        plan(project.write())
+
+
+def test_the_docs_explain_every_key():
+    models = [schema.Config, sections.Split, sections.FusionSettings, ProbeRecipe]
+    keys = {
+        key for model in [*models, *sections.TEACHER_KINDS.values()] for key in model.model_fields
+    }
+    assert keys == set(re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/config.md").read_text(), re.M))

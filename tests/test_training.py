@@ -1,0 +1,169 @@
+import runpy
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+from projects import CLASSES, COLOURS, TINY, save
+from segfuse.data.images import Frame, find_frames
+from segfuse.data.masks import MaskFolder
+from segfuse.errors import SegfuseError
+from segfuse.networks.card import Card
+from segfuse.networks.catalogue import MOBILENETV2, NETWORKS
+from segfuse.networks.dropout import Dropout
+from segfuse.networks.imagenet import download_weights
+from segfuse.networks.segmenter import Segmenter
+from segfuse.policies.choice import choose_policy
+from segfuse.policies.evidence import Evidence
+from segfuse.training.batches import Batches
+from segfuse.training.loop import mixed_precision
+from segfuse.training.probe import mean_certainty
+from segfuse.training.recipe import ProbeRecipe, Recipe
+from segfuse.training.supervised import learn_labels
+
+
+def learn(project, **recipe):
+    frames, masks = find_frames(project / "images"), MaskFolder(project / "truth", CLASSES)
+    return learn_labels(frames, masks, CLASSES, Recipe(**TINY | recipe), None)
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_network_computes_what_the_released_one_does(name, test_data):
+    fill = SimpleNamespace(**runpy.run_path(test_data / "reference/layouts/fill.py"))
+    layout = name.replace("-", "_")
+    network = (
+        Segmenter(Card(network=name, classes=[str(c) for c in range(19)])).network.cpu().eval()
+    )
+    assert not network.load_state_dict(fill.state_dict(layout), strict=False).missing_keys
+    with torch.no_grad():
+        logits = network(fill.make_input())
+    if "v3plus" in name:  # the released one enlarges its logits itself
+        logits = torch.nn.functional.interpolate(
+            logits, (320, 400), mode="bilinear", align_corners=True
+        )
+    assert fill.error(layout, logits) < fill.TOLERANCE
+
+
+def test_the_student_has_the_size_of_table_s3_and_starts_from_imagenet():
+    segmenter = Segmenter(Card(network=Recipe().network, classes=[str(c) for c in range(19)]))
+    assert sum(parameter.numel() for parameter in segmenter.parameters()) == 5_815_539
+    weights = download_weights(MOBILENETV2.imagenet_repository)
+    segmenter.load_imagenet(weights)
+    ours, theirs = segmenter.network.backbone.state_dict(), safetensors.torch.load_file(weights)
+    assert ours["features.17.conv.6.weight"].cpu().equal(theirs["blocks.6.0.conv_pwl.weight"])
+    assert ours["features.9.conv.4.running_var"].cpu().equal(theirs["blocks.3.2.bn2.running_var"])
+
+
+def test_every_convolution_has_a_sound_gradient_in_mixed_precision():
+    """On CPUs with bfloat16, torch gets that of a dilated depthwise convolution wrong."""
+    torch.manual_seed(0)
+    segmenter = Segmenter(Card(network=Recipe().network, classes=CLASSES))
+    for conv in [each for each in segmenter.modules() if isinstance(each, torch.nn.Conv2d)]:
+        features = torch.randn(2, conv.in_channels, 27, 34, device=segmenter.device)
+        features = features.contiguous(memory_format=torch.channels_last)
+        (exact,) = torch.autograd.grad(conv(features).square().sum(), conv.weight)
+        with mixed_precision(segmenter.device):
+            (mixed,) = torch.autograd.grad(conv(features).float().square().sum(), conv.weight)
+        assert (mixed - exact).abs().max() < 0.05 * exact.abs().max(), conv
+
+
+def test_a_checkpoint_gives_back_the_network(project, tmp_path):
+    trained, images = learn(project), torch.randint(256, (1, 37, 51, 3), dtype=torch.uint8)
+    (tmp_path / "model").write_bytes(trained.checkpoint())
+    loaded = Segmenter.load(tmp_path / "model")
+    assert loaded.card.classes == CLASSES
+    assert loaded(images).shape == (1, 3, 37, 51)
+    assert loaded(images).equal(trained(images))
+    with pytest.raises(SegfuseError, match="does not fit MobileNetV2"):
+        loaded.load_imagenet(tmp_path / "model")
+
+
+def test_batches_without_a_labelled_pixel_do_no_harm(project):
+    for path in (project / "truth").glob("*/*.png"):
+        save(path, np.full(Frame("", path).shape, 255))
+    assert all(value.isfinite().all() for value in learn(project, epochs=2).state_dict().values())
+    save(project / "truth/top.png", np.full((32, 40), 255))
+    with pytest.raises(SegfuseError, match="no labelled pixel"):
+        learn(project)
+
+
+def test_a_run_that_diverges_fails(project):
+    with pytest.raises(SegfuseError, match="diverged"):
+        learn(project, learning_rate=1e30)
+
+
+@dataclass
+class Stripes:
+    """An image that is its own label source: each class has its colour."""
+
+    shape: tuple[int, int]
+    digest = ""
+
+    def labels(self, frame):
+        y, x = np.indices(frame.shape)
+        return ((x // 20 + y // 30) % 3).astype(np.uint8)
+
+    def read(self):
+        return Image.fromarray(COLOURS[self.labels(self)])
+
+
+sides = st.integers(20, 150)
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(st.tuples(sides, sides), min_size=1, max_size=3),
+    st.integers(32, 99),
+    st.integers(0, 99),
+)
+def test_crops_and_flips_keep_labels_on_their_pixels(shapes, crop, seed):
+    frames = [Stripes(shape) for shape in shapes]
+    recipe = Recipe(crop=crop, zoom=(0.7, 1.5), colour_jitter=0, seed=seed)
+    images, labels = Batches(frames, frames[0], recipe)[0]
+    assert labels.shape == (8, *np.minimum(np.max(shapes, axis=0), crop))
+    is_labelled = labels != 255
+    assert (images[is_labelled] == COLOURS[labels[is_labelled]]).all(axis=1).mean() > 0.8
+
+
+def test_a_16_bit_image_keeps_its_shades(tmp_path):
+    Image.fromarray(np.array([[0, 0x8000, 0xFFFF]], np.uint16)).save(tmp_path / "deep.png")
+    assert np.array(find_frames(tmp_path)[0].read())[0].tolist() == [[0] * 3, [128] * 3, [255] * 3]
+
+
+def test_certainty_on_paper():
+    first = torch.tensor([[[0.9, 0.7, 0.2]], [[0.1, 0.2, 0.6]], [[0.0, 0.1, 0.2]]])
+    second = torch.tensor([[[0.5]], [[0.3]], [[0.2]]])
+    assert mean_certainty([first, second], 3) == pytest.approx([0.7, 0.6, np.nan], nan_ok=True)
+
+
+def test_the_surest_teacher_that_has_the_class_gets_it():
+    certainties = {"a": [0.9, np.nan, 0.99, np.nan], "b": [0.8, 0.4, 0.5, np.nan]}
+    has_class = {"a": (True, True, False, False), "b": (True, True, True, False)}
+    teachers = {name: SimpleNamespace(has_class=has) for name, has in has_class.items()}
+    evidence = Evidence(
+        tuple("wxyz"), teachers, [], 0, lambda name: np.array(certainties[name]), None
+    )
+    assert choose_policy("certainty", evidence) == {"w": "a", "x": "b", "y": "b", "z": None}
+
+
+def test_a_probe_is_judged_on_images_that_it_has_not_seen():
+    frames = [SimpleNamespace(digest=str(index % 50)) for index in range(100)]
+    taught, held_back = ProbeRecipe(images=40).split(frames)
+    assert (len(taught), len(held_back)) == (32, 8)
+    assert len({frame.digest for frame in taught + held_back}) == 40
+
+
+@pytest.mark.parametrize("p", [0.1, 0.5])
+def test_dropout_drops_its_share_and_keeps_the_mean(p):
+    torch.manual_seed(0)
+    ones = torch.ones(3, 9, 101, 103)
+    dropped = Dropout(p)(ones)
+    assert (dropped == 0).float().mean((0, 2, 3)).tolist() == pytest.approx([p] * 9, abs=0.015)
+    assert dropped.mean() == pytest.approx(1, abs=0.01)
+    assert Dropout(p).eval()(ones).equal(ones)
