@@ -64,12 +64,15 @@ def seconds(call: Callable[..., object], *arguments: object) -> float:
 
 def compare(source: Path, folder: Path, count: int) -> None:
     def segfuse(arguments: str) -> None:
-        subprocess.run([SEGFUSE, *shlex.split(arguments)], cwd=folder, check=True, capture_output=True)
+        subprocess.run(
+            [SEGFUSE, *shlex.split(arguments)], cwd=folder, check=True, capture_output=True
+        )
 
     teachers = lay_out(source, folder, count)
+    folders = shlex.join(teachers)
     baseline = seconds(opencv_script, folder, teachers)
     for title, arguments in {
-        "`segfuse fuse`": f"fuse {' '.join(teachers)} -o cli --classes {CLASSES} --policy policy.json",
+        "`segfuse fuse`": f"fuse {folders} -o cli --classes {CLASSES} --policy policy.json",
         "Workflow, filling the cache": "run config.json --config 'fusion={kernel: 11}'",
         "Workflow, from the cache": "run config.json",
         "Workflow, nothing to do": "run config.json",
@@ -78,7 +81,9 @@ def compare(source: Path, folder: Path, count: int) -> None:
         print(f"| {title} | {count} | {ours:.1f} | {baseline:.2f} | {baseline / ours:.2f}x |")
     for expected in (folder / "opencv").iterdir():
         for output in ("cli", "results/labels"):
-            np.testing.assert_array_equal(Image.open(folder / output / expected.name), Image.open(expected))
+            np.testing.assert_array_equal(
+                Image.open(folder / output / expected.name), Image.open(expected)
+            )
 
 
 def main(source: Path) -> None:

@@ -61,6 +61,7 @@ def teacher(**keys):
             | {"fusion": {"policy": dict.fromkeys(CLASSES, "one")}},
             "gives the class 'car' to 'one', which lacks it",
         ),
+        ({"output": "{out}"}, "for a wildcard"),
     ],
 )
 def test_a_bad_config_is_refused_and_writes_nothing(project, changes, message):
@@ -74,6 +75,7 @@ def test_a_bad_config_is_refused_and_writes_nothing(project, changes, message):
     [
         ("output: a\noutput: b", "line 2: 'output' is given twice"),
         ("output: a\nOutput: b", "'output' is given twice"),
+        ("null: a", "unknown key 'null'"),
         ("- a list", "key: value"),
         ("a: [", "not valid YAML"),
         ("a: !!python/object/apply:os.getcwd []", "not valid YAML"),

@@ -108,7 +108,7 @@ def test_classes_are_mapped_merged_and_dropped(project):
 
 
 def test_odd_names_stay_text(tmp_path):
-    project = Project(tmp_path / "mein {Projekt} $(é)").create()
+    project = Project(tmp_path / "mein [Projekt] $(é)").create()
     name = "=a/b; touch {x} 'é"
     project.run(teachers={name: {"predictions": "skyer"}})
     assert set(project.policy().values()) == {name}

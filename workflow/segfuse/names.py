@@ -11,9 +11,8 @@ Value = TypeVar("Value")
 
 def find_name(typed: str, known: Collection[str]) -> str | None:
     """The known name that was meant. Letter case counts only where it tells two apart."""
-    if typed in known:
-        return typed
-    alike = [name for name in known if name.casefold() == typed.casefold()]
+    exact = [name for name in known if name == typed]
+    alike = exact or [name for name in known if name.casefold() == typed.casefold()]
     return alike[0] if len(alike) == 1 else None
 
 

@@ -9,7 +9,7 @@ from pydantic_core import ErrorDetails
 
 from segfuse.config.schema import Config
 from segfuse.errors import SegfuseError, blamed_on, listed
-from segfuse.names import find_name
+from segfuse.names import find_name, match_keys
 from segfuse.settings import Settings
 from segfuse.storage.yaml_files import Text, read_mapping
 
@@ -24,9 +24,9 @@ def load_config(files: Sequence[Path], overrides: Mapping[str, Any]) -> Config:
     output = Text("results")
     output.folder = files[0].parent
     given: dict[str, Any] = {"output": output}
-    for layer in layers:
-        given = _merge(given, layer)
     with blamed_on(listed(files) + (" with --config" if overrides else "")):
+        for layer in layers:
+            given = _merge(given, layer)
         return parse_settings(Config, given)
 
 
@@ -54,10 +54,9 @@ def _explain(fault: ErrorDetails) -> str:
 def _merge(base: Any, layer: Any) -> Any:
     if not (isinstance(base, dict) and isinstance(layer, dict)):
         return layer
-    names = {key: find_name(key, base) if isinstance(key, str) else None for key in layer}
-    return base | {
-        names[key] or key: _merge(base.get(names[key]), value) for key, value in layer.items()
-    }
+    added = [key for key in layer if not find_name(key, base)]
+    changes = match_keys(layer, [*base, *added], "key")
+    return base | {key: _merge(base.get(key), value) for key, value in changes.items()}
 
 
 def _as_yaml(value: Any) -> Any:

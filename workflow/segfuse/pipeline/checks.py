@@ -3,6 +3,7 @@
 from segfuse.cache.store import check_cache
 from segfuse.config.schema import LABELS, STUDENT
 from segfuse.data.folders import refuse_overlap
+from segfuse.errors import SegfuseError
 from segfuse.labelling.writing import label_name
 from segfuse.pipeline.run import CACHE_INDEX, STUDENT_FILE, Run
 from segfuse.policies.choice import refuse_lacking
@@ -13,6 +14,11 @@ from segfuse.report import scores
 def check_run(run: Run) -> None:
     """Missing images, masks and predictions come to light when the jobs get their keys."""
     config, outputs = run.config, run.outputs
+    if {"{", "}"} & set(str(run.output)):
+        raise SegfuseError(
+            f"output: Snakemake would take the braces in {run.output} for a wildcard. "
+            "Choose a path without them."
+        )
     refuse_overlap([run.output / LABELS, run.output / STUDENT, run.cache], config.inputs)
     check_cache(run.cache)
 

@@ -69,6 +69,8 @@ class _Loader(yaml.SafeLoader):
                     line = key.start_mark.line + 1
                     raise SegfuseError(f"line {line}: '{key.value}' is given twice. Remove one.")
                 seen.add(key.value)
+                if key.tag != MERGE:  # a key is a name, even if it reads `null`
+                    key.tag = self.DEFAULT_SCALAR_TAG
         return node
 
     def construct_text(self, node: yaml.ScalarNode) -> Text:
