@@ -3,8 +3,8 @@ name: segfuse-cpu
 channels: [conda-forge, nodefaults]
 dependencies:
   - python=3.11
+  - pytorch-cpu=2.13.0
   - pip
   - pip:
-      - --extra-index-url https://download.pytorch.org/whl/cpu
       - --constraint constraints.txt
       - ..

@@ -76,6 +76,7 @@ def test_a_bad_config_is_refused_and_writes_nothing(project, changes, message):
         ("output: a\noutput: b", "line 2: 'output' is given twice"),
         ("output: a\nOutput: b", "'output' is given twice"),
         ("null: a", "unknown key 'null'"),
+        ("output:\xa0a\nclasses: 3", "no-break spaces"),
         ("- a list", "key: value"),
         ("a: [", "not valid YAML"),
         ("a: !!python/object/apply:os.getcwd []", "not valid YAML"),

@@ -28,7 +28,9 @@ def read_mapping(path: Path) -> dict[str, Any]:
         try:
             content = _Loader(path).get_single_data()
         except yaml.YAMLError as error:
-            raise SegfuseError(f"is not valid YAML in UTF-8: {error}") from None
+            is_pasted = "\N{NO-BREAK SPACE}".encode() in path.read_bytes()
+            hint = "\nIt holds no-break spaces. Retype them as plain ones." if is_pasted else ""
+            raise SegfuseError(f"is not valid YAML in UTF-8: {error}{hint}") from None
         if not isinstance(content, dict):
             raise SegfuseError("expected lines of the form 'key: value'.")
     return content
