@@ -2,7 +2,7 @@
 # For your own data, write a config like it: docs/config.md explains every key.
 
 output: results  # relative paths start at the folder of this file
-classes: scenes  # a built-in set (cityscapes, scenes), or a list of names
+classes: scenes  # a built-in set (cityscapes, synthia, scenes), or a list of names
 
 # `scenes:` draws that many images with their labels. With your own data, give two folders:
 #   target:
@@ -12,9 +12,10 @@ source: {scenes: 200}     # at noon: what the teachers learn from
 target: {scenes: 100}     # at dusk: the images to label. Their labels only score the result
 validation: {scenes: 40}  # at dusk: held out, to score the student
 
-# These three are trained here. Teachers that you have already look like this:
+# These three are trained here. Teachers that you have already look like this (docs/teachers.md):
 #   older: {predictions: preds/older, classes: cityscapes, class_map: {wall: building}}
-#   earlier: {checkpoint: earlier-run/student}
+#   cbst: {checkpoint: cbst.pth, network: crst}
+#   mine: {model: mine.onnx, mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225]}
 teachers:
   coarse:  # another network, too coarse for thin things
     train: source_only

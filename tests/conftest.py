@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from projects import Project
+from teaching import Lesson
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -20,6 +21,12 @@ def test_data():
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path / "project").create()
+
+
+@pytest.fixture
+def lesson(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # a factory changes the folder, and this changes it back
+    return Lesson(Project(tmp_path / "lesson"))
 
 
 @pytest.fixture

@@ -15,8 +15,12 @@ def plan(file, **overrides):
     return open_plan([file], overrides, is_main_process=True)
 
 
+def only(**keys):
+    return {"teachers": {"one": keys}}
+
+
 def teacher(**keys):
-    return {"teachers": {"one": {"predictions": "roadie", **keys}}}
+    return only(predictions="roadie", **keys)
 
 
 @pytest.mark.parametrize(
@@ -61,6 +65,18 @@ def teacher(**keys):
             | {"fusion": {"policy": dict.fromkeys(CLASSES, "one")}},
             "gives the class 'car' to 'one', which lacks it",
         ),
+        (only(checkpoint="images/top.png", network="dacs", beta=1), "dacs has one head"),
+        (only(checkpoint="images/top.png", network="dacs", mean=0.5), "Set `pixel_range:`"),
+        (only(checkpoint="images/top.png", network="crst", mean=120), "Set `pixel_range:`"),
+        (only(checkpoint="images/top.png", network="crst", size=[9, 8]), "such as 1024x512"),
+        (only(model="images/top.png"), "does not end in .onnx"),
+        (only(model="weights/mine.onnx"), "there is no file"),
+        (only(model="images"), "config.json"),
+        (only(factory="nets"), "expected module:function"),
+        (only(factory="no.such:network"), "there is no module 'no.such'"),
+        (only(factory="json:loads", environment="nowhere"), "no conda environment"),
+        ({"student": {"network": "deeplabv2-drn-d-54"}}, "no ImageNet weights for DRN"),
+        ({"softmax_scale": 0, "fusion": {"method": "mean"}}, "raise `softmax_scale:`"),
         ({"output": "{out}"}, "for a wildcard"),
     ],
 )
@@ -139,4 +155,6 @@ def test_the_docs_explain_every_key():
     keys = {
         key for model in [*models, *sections.TEACHER_KINDS.values()] for key in model.model_fields
     }
-    assert keys == set(re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/config.md").read_text(), re.M))
+    text = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("config", "teachers"))
+    tables = re.findall(r"^\| Key .*\n(?:\|.*\n)+", text, re.M)
+    assert keys == set(re.findall(r"^\| `(\w+)` \|", "".join(tables), re.M))

@@ -166,10 +166,10 @@ def test_bad_options(fuse, flags, message):
     ("softmax", "message"),
     [
         (None, "has no softmax map"),
-        (np.full((3, 32, 40), 33, np.uint8), "does not hold probabilities"),
-        (np.array([4.0, -1.0, -2.0]).reshape(3, 1, 1), "does not hold probabilities"),
-        (np.full((3, 32, 40), np.nan), "does not hold probabilities"),
-        (np.full((32, 40, 3), 85, np.uint8), "should have (3, 32, 40)"),
+        (np.full((3, 32, 40), 15, np.uint8), "add up to 45"),
+        (np.full((3, 32, 40), np.nan), "holds NaN"),
+        (np.full((32, 40, 4), 64, np.uint8), "should have 3 classes"),
+        (np.full((3, 33, 40), 85, np.uint8), "at most (32, 40)"),
         (np.array([{"pickled": "code"}]), "not a whole NumPy file"),
     ],
 )

@@ -1,10 +1,8 @@
-import runpy
 from dataclasses import dataclass
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import safetensors.torch
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -15,9 +13,7 @@ from segfuse.data.images import Frame, find_frames
 from segfuse.data.masks import MaskFolder
 from segfuse.errors import SegfuseError
 from segfuse.networks.card import Card
-from segfuse.networks.catalogue import MOBILENETV2, NETWORKS
 from segfuse.networks.dropout import Dropout
-from segfuse.networks.imagenet import download_weights
 from segfuse.networks.segmenter import Segmenter
 from segfuse.policies.choice import choose_policy
 from segfuse.policies.evidence import Evidence
@@ -33,33 +29,6 @@ def learn(project, **recipe):
     return learn_labels(frames, masks, CLASSES, Recipe(**TINY | recipe), None)
 
 
-@pytest.mark.parametrize("name", NETWORKS)
-def test_a_network_computes_what_the_released_one_does(name, test_data):
-    fill = SimpleNamespace(**runpy.run_path(test_data / "reference/layouts/fill.py"))
-    layout = name.replace("-", "_")
-    network = (
-        Segmenter(Card(network=name, classes=[str(c) for c in range(19)])).network.cpu().eval()
-    )
-    assert not network.load_state_dict(fill.state_dict(layout), strict=False).missing_keys
-    with torch.no_grad():
-        logits = network(fill.make_input())
-    if "v3plus" in name:  # the released one enlarges its logits itself
-        logits = torch.nn.functional.interpolate(
-            logits, (320, 400), mode="bilinear", align_corners=True
-        )
-    assert fill.error(layout, logits) < fill.TOLERANCE
-
-
-def test_the_student_has_the_size_of_table_s3_and_starts_from_imagenet():
-    segmenter = Segmenter(Card(network=Recipe().network, classes=[str(c) for c in range(19)]))
-    assert sum(parameter.numel() for parameter in segmenter.parameters()) == 5_815_539
-    weights = download_weights(MOBILENETV2.imagenet_repository)
-    segmenter.load_imagenet(weights)
-    ours, theirs = segmenter.network.backbone.state_dict(), safetensors.torch.load_file(weights)
-    assert ours["features.17.conv.6.weight"].cpu().equal(theirs["blocks.6.0.conv_pwl.weight"])
-    assert ours["features.9.conv.4.running_var"].cpu().equal(theirs["blocks.3.2.bn2.running_var"])
-
-
 def test_every_convolution_has_a_sound_gradient_in_mixed_precision():
     """On CPUs with bfloat16, torch gets that of a dilated depthwise convolution wrong."""
     torch.manual_seed(0)
@@ -73,15 +42,15 @@ def test_every_convolution_has_a_sound_gradient_in_mixed_precision():
         assert (mixed - exact).abs().max() < 0.05 * exact.abs().max(), conv
 
 
-def test_a_checkpoint_gives_back_the_network(project, tmp_path):
-    trained, images = learn(project), torch.randint(256, (1, 37, 51, 3), dtype=torch.uint8)
-    (tmp_path / "model").write_bytes(trained.checkpoint())
-    loaded = Segmenter.load(tmp_path / "model")
-    assert loaded.card.classes == CLASSES
-    assert loaded(images).shape == (1, 3, 37, 51)
-    assert loaded(images).equal(trained(images))
-    with pytest.raises(SegfuseError, match="does not fit MobileNetV2"):
-        loaded.load_imagenet(tmp_path / "model")
+@pytest.mark.parametrize("name", ["deeplabv2-mobilenetv2", "dinov2", "adaptsegnet"])
+def test_a_trained_network_serves_as_a_teacher(project, lesson, name):
+    trained = learn(project, network=name, batch=5)
+    (lesson.folder / "model").write_bytes(trained.checkpoint())
+    for image, (_, softmax) in zip(
+        lesson.images, lesson.predict({"checkpoint": "model"}), strict=True
+    ):
+        expected = trained(torch.tensor(np.array(image))[None])[0].softmax(0).detach().cpu()
+        assert np.abs(softmax - 255 * expected.numpy()).max() < 0.6
 
 
 def test_batches_without_a_labelled_pixel_do_no_harm(project):

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
 
 from segfuse.errors import SegfuseError
 from segfuse.names import match_keys, match_name
@@ -32,4 +32,11 @@ def locate(typed: object) -> Path:
     return (start / Path(typed).expanduser()).resolve()
 
 
+def existing_file(path: Path) -> Path:
+    if not path.is_file():
+        raise SegfuseError(f"there is no file {path}. Check the path.")
+    return path
+
+
 Location = Annotated[Path, BeforeValidator(locate)]
+File = Annotated[Location, AfterValidator(existing_file)]

@@ -22,6 +22,7 @@ CODEC = Zstd(level=3, checksum=True)
 
 class ChunkArray:
     def __init__(self, folder: Path, dimensions: tuple[str, ...], fill_value: int):
+        self.folder = folder
         self.dimensions = dimensions
         self.fill_value = fill_value
         self.metadata = folder / METADATA
@@ -42,7 +43,7 @@ class ChunkArray:
         except (FileNotFoundError, KeyError, RuntimeError, ValueError):
             self.metadata.unlink(missing_ok=True)
             raise SegfuseError(
-                f"{self.chunk.parent} in the cache is damaged or missing, or its inputs changed "
+                f"{self.folder} in the cache is damaged or missing, or its inputs changed "
                 "during this run. Run the same command again to compute it anew."
             ) from None
 

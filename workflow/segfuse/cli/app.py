@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from segfuse.errors import plain_errors
+from segfuse.memory import reuse_freed_memory
 from segfuse.progress import show_messages
 
 app = typer.Typer(
@@ -43,12 +44,20 @@ def fuse(
     truth: Annotated[Path | None, Option(help="Ground truth, for oracle.")] = None,
     kernel: Annotated[int, Option(help="The side of the window that settles conflicts.")] = 13,
     seed: Annotated[int, Option(help="For random, and for the probes of certainty.")] = 0,
+    layout: Annotated[
+        str | None, Option(help="classes_first or classes_last, where arrays leave it open.")
+    ] = None,
+    values: Annotated[
+        str | None, Option(help="logits, probabilities, percent or bytes, likewise.")
+    ] = None,
 ) -> None:
     """Fuse folders of predictions, without a workflow. A teacher is named after its folder."""
     from segfuse.cli.fuse import fuse_folders
 
     fusion = {"method": method, "policy": policy, "kernel": kernel, "seed": seed}
-    fuse_folders(folders, output, classes, fusion, images, truth)
+    fuse_folders(
+        folders, output, classes, fusion, {"layout": layout, "values": values}, images, truth
+    )
 
 
 @app.command()
@@ -64,7 +73,24 @@ def score(
     score_folder(predictions, truth, classes, as_json)
 
 
+@app.command()
+def cache(
+    place: Annotated[Path, Argument(help="A cache, an output folder or a config.")] = Path(
+        "results"
+    ),
+    prune: Annotated[bool, Option("--prune", help="Delete what no run uses.")] = False,
+    forget: Annotated[
+        list[Path] | None, Option(metavar="OUTPUT", help="A run that no longer needs its share.")
+    ] = None,
+) -> None:
+    """Show what takes the space in a cache, by run and teacher."""
+    from segfuse.cli.cache import manage_cache
+
+    manage_cache(place, prune, forget or [])
+
+
 def main() -> None:
+    reuse_freed_memory()
     show_messages()
     with plain_errors():
         app()

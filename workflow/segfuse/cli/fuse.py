@@ -16,7 +16,7 @@ from segfuse.data.masks import MaskFolder, require_files
 from segfuse.errors import SegfuseError, blamed_on
 from segfuse.labelling.methods import METHODS
 from segfuse.labelling.writing import label_name, write_labels
-from segfuse.networks.imagenet import download_weights
+from segfuse.networks.hub import download_weights
 from segfuse.policies import files as policy_files
 from segfuse.policies.choice import Policy, choose_policy, named_policy
 from segfuse.policies.evidence import Evidence
@@ -25,6 +25,7 @@ from segfuse.scoring.iou import PerClass
 from segfuse.storage.outputs import Outputs
 from segfuse.teachers.class_map import ClassMap
 from segfuse.teachers.folder import FolderTeacher
+from segfuse.teachers.softmax_files import ArrayForm
 from segfuse.teachers.stand_ins import stand_in_frames
 from segfuse.training.recipe import ProbeRecipe
 
@@ -36,12 +37,13 @@ def fuse_folders(
     output: Path,
     class_set: str,
     options: Mapping[str, object],
+    form: Mapping[str, object],
     images: Path | None,
     truth: Path | None,
 ) -> None:
     with blamed_on("--classes"):
         classes = parse_classes(class_set)
-    teachers = _teachers(folders, classes)
+    teachers = _teachers(folders, classes, parse_settings(ArrayForm, form))
     with blamed_on("--policy"):
         setting = policy_files.parse_policy(options["policy"], classes, teachers)
     settings = parse_settings(FusionSettings, {**options, "policy": setting})
@@ -70,7 +72,9 @@ def fuse_folders(
     log.info("Labels: %s", output)
 
 
-def _teachers(folders: Sequence[Path], classes: Classes) -> dict[str, FolderTeacher]:
+def _teachers(
+    folders: Sequence[Path], classes: Classes, form: ArrayForm
+) -> dict[str, FolderTeacher]:
     """Where a folder's name is not enough, as with `a/val` and `b/val`, the path is the name."""
     names = [Path(abspath(folder)).name for folder in folders]  # noqa: PTH100 (links keep their name)
     uses = Counter([*names, *POLICY_NAMES])
@@ -79,7 +83,7 @@ def _teachers(folders: Sequence[Path], classes: Classes) -> dict[str, FolderTeac
         unique = name if uses[name] == 1 else f"{folder.parent}/{folder.name}"
         if unique in teachers:
             raise SegfuseError(f"{folder} is given twice. Give each teacher once.")
-        teachers[unique] = FolderTeacher(folder, ClassMap(classes, classes, {}))
+        teachers[unique] = FolderTeacher(folder, ClassMap(classes, classes, {}), form)
     return teachers
 
 

@@ -65,4 +65,4 @@ def _as_yaml(value: Any) -> Any:
         return {str(key): _as_yaml(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_as_yaml(item) for item in value]
-    return None if str(value) in NULLS else str(value)
+    return None if str(value) in NULLS else Text(value)

@@ -7,6 +7,7 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    SerializeAsAny,
     ValidationInfo,
     field_validator,
     model_validator,
@@ -14,15 +15,13 @@ from pydantic import (
 
 from segfuse.config.sections import (
     TEACHER_KINDS,
-    CheckpointSettings,
-    ClassList,
     FusionSettings,
-    PredictionsSettings,
     Split,
     TeacherSettings,
     TrainedSettings,
 )
 from segfuse.data import scenes
+from segfuse.data.classes import ClassList
 from segfuse.errors import SegfuseError, blamed_on, listed
 from segfuse.labelling.methods import METHODS
 from segfuse.names import match_keys
@@ -30,6 +29,8 @@ from segfuse.policies.choice import named_policy
 from segfuse.policies.files import parse_policy
 from segfuse.policies.merits import POLICY_NAMES
 from segfuse.settings import Location, Settings
+from segfuse.teachers.kinds.common import GivenTeacher
+from segfuse.teachers.kinds.predictions import PredictionsSettings
 from segfuse.training.recipe import ProbeRecipe, Recipe
 
 LABELS, STUDENT = "labels", "student"
@@ -53,18 +54,18 @@ def _teacher(given: object) -> TeacherSettings:
 
 
 TeacherName = Annotated[str, Field(min_length=1), AfterValidator(_teacher_name)]
+AnyTeacher = Annotated[SerializeAsAny[Settings], BeforeValidator(_teacher)]
 
 
 class Config(Settings):
     output: Location
     cache: Location | None = None
+    softmax_scale: float = Field(default=1.0, ge=0, le=1)
     classes: ClassList
     source: Split | None = None
     target: Split
     validation: Split | None = None
-    teachers: dict[TeacherName, Annotated[TeacherSettings, BeforeValidator(_teacher)]] = Field(
-        min_length=1
-    )
+    teachers: dict[TeacherName, AnyTeacher] = Field(min_length=1)
     fusion: FusionSettings = FusionSettings()
     probe: ProbeRecipe = ProbeRecipe()
     student: Recipe | None = Recipe()
@@ -99,6 +100,10 @@ class Config(Settings):
                 raise SegfuseError(
                     f"teachers.{name} has `validation_predictions:`, so give `validation:` too."
                 )
+        if METHODS[self.fusion.method].needs_softmax and not self.softmax_scale:
+            raise SegfuseError(
+                f"the method '{self.fusion.method}' needs softmax maps, so raise `softmax_scale:`."
+            )
         if self.validation and not self.validation.has_labels:
             raise SegfuseError("validation is for scoring, so give it `labels:`, or remove it.")
         if self.needs_truth and not self.target.has_labels:
@@ -108,6 +113,10 @@ class Config(Settings):
         if any(split.scenes for split in self.splits.values()) and self.classes != scenes.CLASSES:
             raise SegfuseError("`scenes:` have classes of their own. Set `classes: scenes`.")
         return self
+
+    @property
+    def cache_folder(self) -> Path:
+        return self.cache or self.output / "cache"
 
     @property
     def splits(self) -> dict[str, Split]:
@@ -130,11 +139,8 @@ class Config(Settings):
 
     @property
     def inputs(self) -> list[Path]:
-        """The user's folders and checkpoints."""
+        """The user's files and folders."""
         paths = [path for split in self.splits.values() for path in (split.images, split.labels)]
         for teacher in self.teachers.values():
-            if isinstance(teacher, PredictionsSettings):
-                paths += [teacher.predictions, teacher.validation_predictions]
-            elif isinstance(teacher, CheckpointSettings):
-                paths.append(teacher.checkpoint)
+            paths += teacher.inputs if isinstance(teacher, GivenTeacher) else []
         return [path for path in paths if path]

@@ -1,27 +1,19 @@
 """The sections of the config. docs/config.md explains each key."""
 
-from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    NonNegativeInt,
-    PositiveInt,
-    model_validator,
-)
+from pydantic import AfterValidator, NonNegativeInt, PositiveInt, model_validator
 
-from segfuse.data.classes import Classes, parse_classes
 from segfuse.errors import SegfuseError
 from segfuse.labelling.methods import METHODS
-from segfuse.networks import card
-from segfuse.networks.catalogue import NetworkName
 from segfuse.policies.choice import PolicySetting
 from segfuse.settings import Location, Settings, one_of
+from segfuse.teachers.kinds.checkpoint import CheckpointSettings
+from segfuse.teachers.kinds.common import GivenTeacher
+from segfuse.teachers.kinds.factory import FactorySettings
+from segfuse.teachers.kinds.model import ModelSettings
+from segfuse.teachers.kinds.predictions import PredictionsSettings
 from segfuse.training.recipe import Recipe
-
-ClassList = Annotated[Classes, BeforeValidator(parse_classes)]
 
 
 class Split(Settings):
@@ -44,43 +36,18 @@ class Split(Settings):
         return bool(self.labels or self.scenes)
 
 
-class PredictionsSettings(Settings):
-    predictions: Location
-    validation_predictions: Location | None = None
-    classes: ClassList | None = None
-    class_map: dict[str, str | None] = Field(default_factory=dict)
-
-
-def _checkpoint_file(path: Path) -> Path:
-    file = path / card.FILE_NAME if path.is_dir() else path
-    if not file.is_file():
-        raise SegfuseError(f"there is no file {file}. Check the path.")
-    return file
-
-
-class CheckpointSettings(Settings):
-    checkpoint: Annotated[Location, AfterValidator(_checkpoint_file)]
-    network: NetworkName | None = None
-    class_map: dict[str, str | None] = Field(default_factory=dict)
-
-    @model_validator(mode="after")
-    def _is_that_network(self) -> Self:
-        stored = card.read_card(self.checkpoint).network
-        if self.network not in (None, stored):
-            raise SegfuseError(f"{self.checkpoint} holds a {stored}. Correct or remove `network:`.")
-        return self
-
-
 class TrainedSettings(Recipe):
     train: Annotated[str, one_of(["source_only"], "training method")]
 
 
-TeacherSettings = PredictionsSettings | CheckpointSettings | TrainedSettings
+TeacherSettings = GivenTeacher | TrainedSettings
 
 # The key that tells which kind a teacher is.
 TEACHER_KINDS: dict[str, type[TeacherSettings]] = {
     "predictions": PredictionsSettings,
     "checkpoint": CheckpointSettings,
+    "model": ModelSettings,
+    "factory": FactorySettings,
     "train": TrainedSettings,
 }
 

@@ -3,7 +3,9 @@
 from collections import Counter
 from colorsys import hsv_to_rgb
 from functools import cache
-from typing import TypeAlias
+from typing import Annotated, TypeAlias
+
+from pydantic import BeforeValidator
 
 from segfuse.arrays import MAX_CLASSES
 from segfuse.data import cityscapes, scenes
@@ -14,7 +16,11 @@ Classes: TypeAlias = tuple[str, ...]
 """Names, in the order of their ids."""
 
 MEAN = "mean"  # stands for the mIoU in tables of scores
-BUILT_IN = {"cityscapes": tuple(cityscapes.CLASSES), "scenes": scenes.CLASSES}
+BUILT_IN = {
+    "cityscapes": tuple(cityscapes.CLASSES),
+    "synthia": tuple(c for c in cityscapes.CLASSES if c not in ("terrain", "truck", "train")),
+    "scenes": scenes.CLASSES,
+}
 
 
 def parse_classes(given: object) -> Classes:
@@ -34,6 +40,9 @@ def parse_classes(given: object) -> Classes:
     if MEAN in names:
         raise SegfuseError(f"'{MEAN}' stands for the mIoU, so it cannot name a class. Rename it.")
     return tuple(str(name) for name in names)
+
+
+ClassList = Annotated[Classes, BeforeValidator(parse_classes)]
 
 
 def _check_count(count: int) -> None:

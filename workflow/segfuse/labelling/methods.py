@@ -65,6 +65,9 @@ class Pixel(Fusion):
 class Mean(Fusion):
     needs_softmax = True
 
+    def key(self, frame: Frame) -> str:
+        return digest(super().key(frame), [each.softmax_scale for each in self.teachers.values()])
+
     def labels(self, frame: Frame) -> Labels:
         teachers = self.teachers.values()
         maps = np.stack([enlarge(teacher.softmax(frame), frame.shape) for teacher in teachers])

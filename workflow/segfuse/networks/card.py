@@ -8,7 +8,8 @@ from safetensors import SafetensorError, safe_open
 
 from segfuse.data.classes import Classes
 from segfuse.errors import SegfuseError
-from segfuse.networks.catalogue import NetworkName
+from segfuse.networks.catalogue import IMAGENET_MEAN, IMAGENET_STD, NetworkName
+from segfuse.networks.procedure import Procedure
 from segfuse.settings import Settings
 
 FILE_NAME = "model.safetensors"
@@ -19,19 +20,21 @@ class Card(Settings):
     format: Literal[1] = 1
     network: NetworkName
     classes: Classes
-    mean: tuple[float, float, float] = (0.485, 0.456, 0.406)
-    std: tuple[float, float, float] = (0.229, 0.224, 0.225)
+    mean: tuple[float, float, float] = IMAGENET_MEAN
+    std: tuple[float, float, float] = IMAGENET_STD
+
+    @property
+    def procedure(self) -> Procedure:
+        return Procedure(mean=self.mean, std=self.std, align_corners=True)
 
 
-def read_card(checkpoint: Path) -> Card:
+def read_card(checkpoint: Path) -> Card | None:
+    """None for a file that segfuse did not write."""
     try:
         with safe_open(checkpoint, "numpy") as file:
             header = file.metadata() or {}
         return Card.model_validate_json(header[HEADER_KEY])
     except (SafetensorError, KeyError):
-        raise SegfuseError(
-            f"{checkpoint} is not a whole checkpoint written by segfuse. For a network from "
-            "elsewhere, save its output and use `predictions:`."
-        ) from None
+        return None
     except ValidationError:
         raise SegfuseError(f"{checkpoint} is from a newer segfuse. Upgrade to load it.") from None

@@ -5,34 +5,29 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from segfuse.networks.dropout import Dropout
-from segfuse.networks.mobilenetv2 import MobileNetV2
+from segfuse.networks.parts import Backbone, conv, normalised, resize
 
 WIDTH = 256
-
-
-def resize(maps: Tensor, like: Tensor) -> Tensor:
-    return functional.interpolate(maps, like.shape[-2:], mode="bilinear", align_corners=True)
-
-
-def normalised(conv: nn.Conv2d) -> list[nn.Module]:
-    return [conv, nn.BatchNorm2d(conv.out_channels), nn.ReLU(inplace=True)]
+RATES = (6, 12, 18, 24)
 
 
 class SummedHead(nn.Module):
-    """The released networks store four branches, and use only these two."""
+    """The released networks store four branches, but most of them use only the first two."""
 
-    def __init__(self, inputs: int, classes: int):
+    def __init__(self, inputs: int, classes: int, branches: int = 2):
         super().__init__()
+        self.branches = branches
         self.conv2d_list = nn.ModuleList(
-            nn.Conv2d(inputs, classes, 3, padding=rate, dilation=rate) for rate in (6, 12)
+            nn.Conv2d(inputs, classes, 3, padding=rate, dilation=rate) for rate in RATES
         )
 
     def forward(self, features: Tensor) -> Tensor:
-        return torch.stack([conv(features) for conv in self.conv2d_list]).sum(0)
+        used = list(self.conv2d_list)[: self.branches]
+        return torch.stack([branch(features) for branch in used]).sum(0)
 
 
 class DeepLabV2(nn.Module):
-    def __init__(self, backbone: MobileNetV2, classes: int):
+    def __init__(self, backbone: Backbone, classes: int):
         super().__init__()
         self.backbone = backbone
         self.head = SummedHead(backbone.channels, classes)
@@ -45,7 +40,7 @@ class DeepLabV2(nn.Module):
 class AtrousBranch(nn.Module):
     def __init__(self, inputs: int, size: int, rate: int):
         super().__init__()
-        self.atrous_conv = nn.Conv2d(inputs, WIDTH, size, 1, rate * (size // 2), rate, bias=False)
+        self.atrous_conv = conv(inputs, WIDTH, size, dilation=rate)
         self.bn = nn.BatchNorm2d(WIDTH)
 
     def forward(self, features: Tensor) -> Tensor:
@@ -53,16 +48,17 @@ class AtrousBranch(nn.Module):
 
 
 class SpatialPyramid(nn.Module):
-    def __init__(self, inputs: int):
+    def __init__(self, inputs: int, stride: int):
         super().__init__()
+        rate = 6 * 16 // stride
         self.aspp1 = AtrousBranch(inputs, 1, 1)
-        self.aspp2 = AtrousBranch(inputs, 3, 6)
-        self.aspp3 = AtrousBranch(inputs, 3, 12)
-        self.aspp4 = AtrousBranch(inputs, 3, 18)
+        self.aspp2 = AtrousBranch(inputs, 3, rate)
+        self.aspp3 = AtrousBranch(inputs, 3, 2 * rate)
+        self.aspp4 = AtrousBranch(inputs, 3, 3 * rate)
         self.global_avg_pool = nn.Sequential(
-            nn.AdaptiveAvgPool2d(1), *normalised(nn.Conv2d(inputs, WIDTH, 1, bias=False))
+            nn.AdaptiveAvgPool2d(1), *normalised(conv(inputs, WIDTH, 1))
         )
-        self.conv1 = nn.Conv2d(5 * WIDTH, WIDTH, 1, bias=False)
+        self.conv1 = conv(5 * WIDTH, WIDTH, 1)
         self.bn1 = nn.BatchNorm2d(WIDTH)
         self.dropout = Dropout(0.5)
 
@@ -76,12 +72,12 @@ class SpatialPyramid(nn.Module):
 class Decoder(nn.Module):
     def __init__(self, fine_channels: int, classes: int):
         super().__init__()
-        self.conv1 = nn.Conv2d(fine_channels, 48, 1, bias=False)
+        self.conv1 = conv(fine_channels, 48, 1)
         self.bn1 = nn.BatchNorm2d(48)
         self.last_conv = nn.Sequential(
-            *normalised(nn.Conv2d(WIDTH + 48, WIDTH, 3, padding=1, bias=False)),
+            *normalised(conv(WIDTH + 48, WIDTH, 3)),
             Dropout(0.5),
-            *normalised(nn.Conv2d(WIDTH, WIDTH, 3, padding=1, bias=False)),
+            *normalised(conv(WIDTH, WIDTH, 3)),
             Dropout(0.1),
             nn.Conv2d(WIDTH, classes, 1),
         )
@@ -93,13 +89,12 @@ class Decoder(nn.Module):
 
 
 class DeepLabV3Plus(nn.Module):
-    def __init__(self, backbone: MobileNetV2, classes: int):
+    def __init__(self, backbone: Backbone, classes: int):
         super().__init__()
         self.backbone = backbone
-        self.aspp = SpatialPyramid(backbone.channels)
+        self.aspp = SpatialPyramid(backbone.channels, backbone.stride)
         self.decoder = Decoder(backbone.fine_channels, classes)
 
     def forward(self, images: Tensor) -> Tensor:
         fine, coarse = self.backbone(images)
-        logits: Tensor = self.decoder(fine, self.aspp(coarse))
-        return logits
+        return resize(self.decoder(fine, self.aspp(coarse)).float().contiguous(), images)

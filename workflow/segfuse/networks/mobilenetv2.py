@@ -1,8 +1,13 @@
 """The MobileNetV2 backbone, with the key names and the padding of the paper's students."""
 
+from collections.abc import Callable, Mapping
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from segfuse.networks.parts import Backbone
 
 # Expansion, channels, repeats and first stride. The sixth stage keeps the stride at 16.
 STAGES = [
@@ -52,11 +57,9 @@ class InvertedResidual(nn.Module):
         return features + result if self.has_shortcut else result
 
 
-class MobileNetV2(nn.Module):
-    """Images to features at stride 4 (`fine_channels`) and at stride 16 (`channels`)."""
-
-    fine_channels = 24
-    channels = 320
+class MobileNetV2(Backbone):
+    fine_channels, channels, stride = 24, 320, 16
+    classifier = ("classifier.", "features.18.", "conv_head.", "bn2.")
 
     def __init__(self) -> None:
         super().__init__()
@@ -74,14 +77,22 @@ class MobileNetV2(nn.Module):
         fine = self.features[:4](images)
         return fine, self.features[4:](fine)
 
-    def imagenet_names(self) -> dict[str, str]:
-        """For each layer here, its name in timm's `mobilenetv2_100`."""
-        names = {"features.0.0": "conv_stem", "features.0.1": "bn1"}
+    def namings(self) -> list[Callable[[str], str]]:
+        """The released students' own, torchvision's and timm's."""
+        torchvision = {"features.0.0": "features.0.0", "features.0.1": "features.0.1"}
+        timm = {"features.0.0": "conv_stem", "features.0.1": "bn1"}
         blocks = [(stage, block) for stage, row in enumerate(STAGES) for block in range(row[2])]
         for index, (stage, block) in enumerate(blocks, start=1):
+            ours, theirs = f"features.{index}.conv", f"blocks.{stage}.{block}"
             convs = ["conv_pw", "conv_dw", "conv_pwl"] if stage else ["conv_dw", "conv_pw"]
             for place, conv in enumerate(convs):
-                ours, theirs = f"features.{index}.conv", f"blocks.{stage}.{block}"
-                names[f"{ours}.{3 * place}"] = f"{theirs}.{conv}"
-                names[f"{ours}.{3 * place + 1}"] = f"{theirs}.bn{place + 1}"
-        return names
+                for offset, name in enumerate([conv, f"bn{place + 1}"]):
+                    layer = f"{ours}.{3 * place + offset}"
+                    nested = f"{place}.{offset}" if conv != convs[-1] else place + offset
+                    torchvision[layer], timm[layer] = f"{ours}.{nested}", f"{theirs}.{name}"
+        return [str, partial(_renamed, torchvision), partial(_renamed, timm)]
+
+
+def _renamed(layers: Mapping[str, str], key: str) -> str:
+    layer, _, tensor = key.rpartition(".")
+    return f"{layers[layer]}.{tensor}"

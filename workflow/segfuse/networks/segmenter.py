@@ -1,6 +1,6 @@
 """A network with its preprocessing: images in, logits of the same size out."""
 
-from collections.abc import Mapping
+import re
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -8,10 +8,12 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from segfuse.errors import SegfuseError, listed
-from segfuse.networks.card import HEADER_KEY, Card, read_card
+from segfuse.errors import SegfuseError
+from segfuse.networks.card import HEADER_KEY, Card
 from segfuse.networks.catalogue import NETWORKS
-from segfuse.networks.deeplab import resize
+from segfuse.networks.device import best_device
+from segfuse.networks.parts import resize
+from segfuse.networks.weights import fit_exactly, layout_of, read_tensors, without_prefix
 
 
 class Segmenter(nn.Module):
@@ -23,7 +25,7 @@ class Segmenter(nn.Module):
         backbone = resolve_name(f"{__package__}.{architecture.backbone.module}")
         head = resolve_name(f"{__package__}.{architecture.head}")
         self.card = card
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.device = best_device()
         self.network = head(backbone(), len(card.classes))
         self.network.to(self.device, memory_format=torch.channels_last)
         self.mean, self.std = 255 * torch.tensor([card.mean, card.std], device=self.device)
@@ -33,43 +35,36 @@ class Segmenter(nn.Module):
         normalised = ((images.to(self.device) - self.mean) / self.std).permute(0, 3, 1, 2)
         return resize(self.network(normalised).float().contiguous(), normalised)
 
-    @classmethod
-    def load(cls, checkpoint: Path) -> "Segmenter":
-        segmenter = cls(read_card(checkpoint))
-        _load_exactly(segmenter.network, _read_tensors(checkpoint), checkpoint)
-        return segmenter.eval()
+    def load(self, checkpoint: Path) -> None:
+        """From a file of segfuse's, or in the network's released layout."""
+        tensors = _without_aliases(read_tensors(checkpoint), checkpoint)
+        is_nested = any("backbone." in key for key in tensors)
+        # The released teachers have the layers of their backbone beside their heads.
+        is_flat = hasattr(self.network, "layer5") and not is_nested
+        prefix = "backbone." if is_flat else ""
+        layout = layout_of(self.network)
+        state = fit_exactly(tensors, layout, checkpoint, lambda key: key.removeprefix(prefix))
+        self.network.load_state_dict(state, strict=False)
 
-    def load_imagenet(self, weights: Path) -> None:
-        """Fill the backbone from a classifier with timm's key names."""
-        backbone, tensors = self.network.backbone, _read_tensors(weights)
-        renamed = {
-            ours + key.removeprefix(theirs): tensor
-            for ours, theirs in backbone.imagenet_names().items()
-            for key, tensor in tensors.items()
-            if key.startswith(f"{theirs}.")
-        }
-        _load_exactly(backbone, renamed, weights)
+    def load_pretrained(self, weights: Path) -> None:
+        """Fill the backbone from an image classifier."""
+        backbone = self.network.backbone
+        layout, namings = layout_of(backbone), backbone.namings()
+        tensors = without_prefix(read_tensors(weights), {n(k) for n in namings for k in layout})
+        tensors = {k: v for k, v in tensors.items() if not k.startswith(backbone.classifier)}
+        naming = max(namings, key=lambda naming: sum(naming(key) in tensors for key in layout))
+        backbone.load_state_dict(fit_exactly(tensors, layout, weights, naming), strict=False)
 
     def checkpoint(self) -> bytes:
         state = {key: value.cpu().contiguous() for key, value in self.network.state_dict().items()}
         return safetensors.torch.save(state, {HEADER_KEY: self.card.model_dump_json()})
 
 
-def _read_tensors(path: Path) -> dict[str, Tensor]:
-    try:
-        return safetensors.torch.load_file(path)
-    except safetensors.SafetensorError as error:
-        raise SegfuseError(
-            f"{path} is not a whole safetensors file ({error}). Replace it."
-        ) from None
-
-
-def _load_exactly(module: nn.Module, tensors: Mapping[str, Tensor], source: Path) -> None:
-    wanted = {(key, value.shape) for key, value in module.state_dict().items()}
-    found = {(key, value.shape) for key, value in tensors.items()}
-    if misfits := sorted({key for key, _ in wanted ^ found}):
-        raise SegfuseError(
-            f"{source} does not fit {type(module).__name__}: {listed(misfits, 3)} are missing, "
-            "left over or of another shape. Check that it is the right file."
-        )
-    module.load_state_dict(tensors)
+def _without_aliases(tensors: dict[str, Tensor], source: Path) -> dict[str, Tensor]:
+    """The released MobileNetV2 students store each tensor of their backbone under two keys."""
+    merged: dict[str, Tensor] = {}
+    for key, tensor in tensors.items():
+        name = re.sub(r"\.(low|high)_level_features\.", ".features.", key)
+        if merged.setdefault(name, tensor) is not tensor and not merged[name].equal(tensor):
+            raise SegfuseError(f"{source} has two values for {name}, one as {key}. Replace it.")
+    return merged

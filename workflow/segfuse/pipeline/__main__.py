@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from segfuse.errors import SegfuseError, plain_errors
+from segfuse.memory import reuse_freed_memory
 from segfuse.pipeline.jobs import JOBS
 from segfuse.pipeline.plan import read_plan
 from segfuse.pipeline.receipts import write_receipt
@@ -12,6 +13,7 @@ from segfuse.progress import show_messages
 
 
 def main(plan_file: Path, receipt: Path) -> None:
+    reuse_freed_memory()
     plan = read_plan(plan_file)
     if receipt.stem not in plan.jobs:
         raise SegfuseError(f"{plan_file} no longer has this job: a newer run has taken over.")
@@ -22,4 +24,4 @@ def main(plan_file: Path, receipt: Path) -> None:
 
 if __name__ == "__main__":
     with plain_errors():
-        main(*map(Path, sys.argv[1:]))
+        main(*(Path(argument).absolute() for argument in sys.argv[1:]))

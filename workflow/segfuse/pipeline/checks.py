@@ -1,6 +1,6 @@
 """What can be found wrong before any job starts, without decoding an image."""
 
-from segfuse.cache.store import check_cache
+from segfuse.cache.groups import check_cache
 from segfuse.config.schema import LABELS, STUDENT
 from segfuse.data.folders import refuse_overlap
 from segfuse.errors import SegfuseError

@@ -12,12 +12,16 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
+from segfuse.cache.claims import run_name
 from segfuse.config.schema import LABELS, STUDENT
-from segfuse.config.sections import CheckpointSettings, PredictionsSettings, TrainedSettings
+from segfuse.config.sections import TrainedSettings
 from segfuse.data import scenes
+from segfuse.errors import blamed_on
 from segfuse.pipeline.run import Run
 from segfuse.storage.hashing import digest, file_digest
 from segfuse.teachers.folder import FolderTeacher
+from segfuse.teachers.kinds.common import GivenNetwork
+from segfuse.teachers.network import network_key
 from segfuse.teachers.stand_ins import stand_in_frames
 from segfuse.teachers.teacher import fingerprint
 from segfuse.training.recipe import Recipe
@@ -45,7 +49,7 @@ class Graph:
         config = self.config
         made = {name: self.predictions(name) for name in config.teachers}
         teachers = list(made.values())
-        index = self.add("index_cache", "", teachers)
+        index = self.add("index_cache", "", teachers, bool(config.student))
         policy = [self.policy(made)] if config.needs_policy else []
         made[LABELS] = self.add(
             "fuse", "", teachers + policy, config.fusion.method, config.fusion.kernel
@@ -93,14 +97,16 @@ class Graph:
     def predictions(self, name: str) -> str:
         splits = self.run.splits_of(name)
         match self.config.teachers[name]:
-            case PredictionsSettings():
-                folders = [self.folder(name, split) for split in splits]
-                return self.cached("import_predictions", name, splits, folders)
-            case CheckpointSettings(checkpoint=path):
-                network = digest(file_digest(path), self.run.class_map(name).targets)
+            case GivenNetwork() as given:
+                class_map = self.run.class_map(name)
+                with blamed_on(f"teachers.{name}"):
+                    network = network_key(given, class_map)
             case TrainedSettings() as recipe:
                 source = [self._images["source"], self._truth["source"]]
                 network = self.training("train_teacher", name, recipe, source)
+            case _:
+                folders = [self.folder(name, split) for split in splits]
+                return self.cached("import_predictions", name, splits, folders)
         return self.cached("run_network", name, splits, [network])
 
     def folder(self, name: str, split: str) -> str:
@@ -112,8 +118,10 @@ class Graph:
         return digest([predictions.key(frame) for frame in self.run.frames(split)])
 
     def cached(self, rule: str, name: str, splits: list[str], origin: list[str]) -> str:
-        place = os.path.relpath(self.run.cache, self.run.output)
-        return self.add(rule, name, origin + [self._images[split] for split in splits], place)
+        cache, output = self.run.cache, self.run.output
+        place = os.path.relpath(cache, output), run_name(cache, output)
+        images = [self._images[split] for split in splits]
+        return self.add(rule, name, origin + images, place, self.run.softmax_scale(name))
 
     def policy(self, teachers: dict[str, str]) -> str:
         config, evidence = self.config, list(teachers.values())

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
+from segfuse.cache.claims import withdraw_claims, write_claim
+from segfuse.cache.store import softmax_group
 from segfuse.config.schema import LABELS, STUDENT
 from segfuse.config.sections import TrainedSettings
 from segfuse.data import scenes
@@ -18,7 +20,7 @@ from segfuse.data.images import Frame
 from segfuse.data.masks import LabelSource, encode_mask
 from segfuse.labelling.methods import METHODS
 from segfuse.labelling.writing import label_name, write_labels
-from segfuse.networks import imagenet
+from segfuse.networks import hub
 from segfuse.pipeline.run import CACHE_INDEX, SCENES, STUDENT_FILE, Run
 from segfuse.policies import choice
 from segfuse.policies import files as policy_files
@@ -51,7 +53,7 @@ def download_weights(run: Run, repository: str) -> list[Path]:
     # A copy, because compute nodes may see neither the hub nor its cache.
     copy = run.downloaded(repository)
     if not copy.exists():
-        write_atomically(copy, imagenet.download_weights(repository).read_bytes())
+        write_atomically(copy, hub.download_weights(repository).read_bytes())
     return [copy]
 
 
@@ -66,9 +68,13 @@ def train_teacher(run: Run, name: str) -> list[Path]:
 
 def predict(run: Run, name: str) -> list[Path]:
     splits = run.scored_splits(name) if name == STUDENT else run.splits_of(name)
-    return [
-        file for split in splits for file in run.predictions(name, split).fill(run.frames(split))
-    ]
+    work = [(run.predictions(name, split), run.frames(split)) for split in splits]
+    arrays = [array for cached, frames in work for f in frames for array in cached.arrays(f)]
+    # The claim goes first, so that nothing is pruned while this job runs.
+    claim = write_claim(run.cache, run.output, name, (array.folder for array in arrays))
+    for cached, frames in work:
+        cached.fill(frames)
+    return [claim, *(file for array in arrays for file in (array.metadata, array.chunk))]
 
 
 def index_cache(run: Run, _: str) -> list[Path]:
@@ -79,7 +85,9 @@ def index_cache(run: Run, _: str) -> list[Path]:
     teachers = {
         name: {s: keys(name, s) for s in run.splits_of(name)} for name in run.config.teachers
     }
-    index = {"format": 1, "classes": run.classes, "teachers": teachers}
+    softmax = softmax_group(scale) if (scale := run.config.softmax_scale) else None
+    index = {"format": 1, "classes": run.classes, "softmax": softmax, "teachers": teachers}
+    withdraw_claims(run.cache, run.output, but=[*teachers, *run.scored_names()])
     run.outputs.write(CACHE_INDEX, json.dumps(index, indent=1).encode())
     return [run.output / CACHE_INDEX]
 

@@ -1,16 +1,19 @@
 """The plan of a run: what the Snakefile asks, and what the jobs are handed."""
 
 import json
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
+from rich.filesize import decimal
 
-from segfuse.cache.store import create_cache
+from segfuse.cache.groups import create_group
 from segfuse.config.loading import load_config
 from segfuse.config.schema import Config
 from segfuse.pipeline.checks import check_run
+from segfuse.pipeline.disk import require_space
 from segfuse.pipeline.graph import Graph, Job
 from segfuse.pipeline.receipts import void_if_untrue
 from segfuse.pipeline.run import Run
@@ -47,18 +50,30 @@ class Plan(BaseModel):
 
     def target(self, name: str) -> list[Path]:
         """The receipts of all jobs on the way: Snakemake would not miss an intermediate one."""
-        wanted = set(self.targets[name])
+        return self._receipts_up_to(self.targets[name])
+
+    def _receipts_up_to(self, job_ids: Sequence[str]) -> list[Path]:
+        wanted = set(job_ids)
         for job_id, job in reversed(self.jobs.items()):
             if job_id in wanted:
                 wanted.update(job.needs)
         return [self.receipt(job_id) for job_id in self.jobs if job_id in wanted]
 
+    def pending_teachers(self) -> dict[str, bool]:
+        """Those that have to predict, and whether all that they need is there already."""
+        return {
+            job.subject: all(receipt.exists() for receipt in self._receipts_up_to(job.needs))
+            for job_id, job in self.jobs.items()
+            if job.rule in ("run_network", "import_predictions")
+            and not self.receipt(job_id).exists()
+        }
+
     def start(self) -> None:
         """Called once there are jobs to run, and never in a dry run."""
         run = Run(self.config)
-        create_cache(run.cache)
+        create_group(run.cache)
         remember_digests(run.digest_memo)
-        write_atomically(self.file, self.model_dump_json().encode())
+        write_atomically(self.file, self.model_dump_json(exclude_unset=True).encode())
         for receipt in (run.work / "receipts").glob("*/*.json"):
             if receipt.stem not in self.jobs:
                 receipt.unlink()
@@ -80,6 +95,9 @@ def open_plan(files: Sequence[Path], overrides: Mapping[str, Any], is_main_proce
     plan = Plan(config=config, jobs=graph.jobs, targets=graph.targets)
     for job_id in plan.jobs:
         void_if_untrue(plan.receipt(job_id), run.output)
+    if pending := plan.pending_teachers():
+        need = decimal(require_space(run, pending))
+        print(f"The cache and the labels will grow by about {need}.", file=sys.stderr)
     if run.digest_memo.exists():
         remember_digests(run.digest_memo)
     return plan

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from segfuse.cache.store import CachedPredictions
 from segfuse.config.schema import LABELS, STUDENT, Config
-from segfuse.config.sections import CheckpointSettings, PredictionsSettings, TrainedSettings
+from segfuse.config.sections import TrainedSettings
 from segfuse.data.images import Frame, find_frames
 from segfuse.data.masks import LabelSource, MaskFolder, require_files
 from segfuse.errors import blamed_on
@@ -17,6 +17,9 @@ from segfuse.storage.hashing import digest, file_digest, recall_digests
 from segfuse.storage.outputs import WORK, Outputs
 from segfuse.teachers.class_map import ClassMap
 from segfuse.teachers.folder import FolderTeacher
+from segfuse.teachers.kinds.checkpoint import CheckpointSettings
+from segfuse.teachers.kinds.common import GivenNetwork, GivenTeacher
+from segfuse.teachers.kinds.predictions import PredictionsSettings
 from segfuse.teachers.network import NetworkTeacher
 from segfuse.teachers.teacher import Teacher
 from segfuse.training import recipe as recipes
@@ -32,7 +35,7 @@ class Run:
         self.classes = config.classes
         self.output = config.output
         self.outputs = Outputs(config.output)
-        self.cache = config.cache or config.output / "cache"
+        self.cache = config.cache_folder
         self.work = config.output / WORK
         self.digest_memo = self.work / "digests-v1.json"
         self._frames: dict[str, list[Frame]] = {}
@@ -67,29 +70,30 @@ class Run:
         return [split for split in self.splits_of(name) if self.config.splits[split].has_labels]
 
     def class_map(self, name: str) -> ClassMap:
+        given = self.config.teachers.get(name)
+        if not isinstance(given, GivenTeacher):
+            return ClassMap(self.classes, self.classes, {})
         with blamed_on(f"teachers.{name}"):
-            match self.config.teachers.get(name):
-                case PredictionsSettings(classes=own, class_map=renames):
-                    return ClassMap(own or self.classes, self.classes, renames)
-                case CheckpointSettings(checkpoint=path, class_map=renames):
-                    return ClassMap(card.read_card(path).classes, self.classes, renames)
-                case _:
-                    return ClassMap(self.classes, self.classes, {})
+            return ClassMap(given.own_classes or self.classes, self.classes, given.class_map)
 
     def teacher(self, name: str, split: str) -> Teacher:
         """The student counts as one, so that it is run and cached in the same way."""
         class_map = self.class_map(name)
-        match self.config.teachers.get(name):
+        match given := self.config.teachers.get(name):
             case PredictionsSettings(predictions=target, validation_predictions=validation):
                 folder = validation if validation and split == "validation" else target
                 with blamed_on(f"teachers.{name}"):
-                    return FolderTeacher(folder, class_map)
-            case CheckpointSettings(checkpoint=path):
-                return NetworkTeacher(path, class_map)
-            case TrainedSettings() as recipe:
-                return NetworkTeacher(self.trained_teacher(recipe), class_map)
+                    return FolderTeacher(folder, class_map, given)
+            case GivenNetwork():
+                network = given
+            case TrainedSettings():
+                network = CheckpointSettings(checkpoint=self.trained_teacher(given))
             case _:
-                return NetworkTeacher(self.output / STUDENT_FILE, class_map, keep_softmax=False)
+                network = CheckpointSettings(checkpoint=self.output / STUDENT_FILE)
+        return NetworkTeacher(network, class_map, self.frames(split))
+
+    def softmax_scale(self, name: str) -> float:
+        return 0 if name == STUDENT else self.config.softmax_scale
 
     def predictions(self, name: str, split: str) -> CachedPredictions:
         teacher, frames = self.teacher(name, split), self.frames(split)
@@ -97,7 +101,7 @@ class Run:
             needs_softmax = split == "target" and METHODS[self.config.fusion.method].needs_softmax
             with blamed_on(f"teachers.{name}"):
                 teacher.require(frames, softmax=needs_softmax)
-        return CachedPredictions(self.cache, teacher)
+        return CachedPredictions(self.cache, teacher, self.softmax_scale(name))
 
     def ensemble(self) -> dict[str, CachedPredictions]:
         return {name: self.predictions(name, "target") for name in self.config.teachers}

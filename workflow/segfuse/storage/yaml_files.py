@@ -1,5 +1,7 @@
 """Reading the YAML that users write."""
 
+import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +19,17 @@ NULL, MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
 class Text(str):
     """A value that knows the folder of its file, in case it turns out to be a relative path."""
 
-    folder: Path
+    folder: Path = Path()
+    is_quoted = False
+
+    def typed(self) -> object:
+        """A number or a truth value if it is written as one, for where no type is expected."""
+        if not self.is_quoted:
+            with suppress(ValueError):
+                value = json.loads(self.lower())
+                if isinstance(value, int | float):
+                    return value
+        return str(self)
 
 
 def read_mapping(path: Path) -> dict[str, Any]:
@@ -77,7 +89,7 @@ class _Loader(yaml.SafeLoader):
 
     def construct_text(self, node: yaml.ScalarNode) -> Text:
         text = Text(self.construct_scalar(node))
-        text.folder = self.folder
+        text.folder, text.is_quoted = self.folder, bool(node.style)
         return text
 
 

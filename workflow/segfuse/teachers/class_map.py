@@ -26,7 +26,9 @@ class ClassMap:
                     f"the run lacks the teacher's classes {listed(strays, 20)}. Map each to one "
                     "of the run's classes, or to null to drop it."
                 )
-        self.targets = [classes.index(name) if name else UNLABELLED for name in names.values()]
+        self.own = own
+        renamed = [names[name] for name in own]  # a model may use a name twice
+        self.targets = [classes.index(name) if name else UNLABELLED for name in renamed]
         self.has_class = tuple(label in self.targets for label in range(len(classes)))
         self.is_identity = self.targets == list(range(len(classes)))
         self._table = bytes(self.targets).ljust(256, bytes([UNLABELLED]))

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from segfuse.arrays import Labels, Softmax
 from segfuse.data.folders import files_by_name
@@ -14,9 +12,9 @@ from segfuse.data.masks import read_mask, require_files
 from segfuse.errors import SegfuseError, listed
 from segfuse.parallel import parallel_map
 from segfuse.storage.hashing import digest, file_digest
-from segfuse.teachers import softmax_files
 from segfuse.teachers.class_map import ClassMap
 from segfuse.teachers.enlarge import enlarge
+from segfuse.teachers.softmax_files import SUFFIXES, ArrayForm, Scores, read_scores
 from segfuse.teachers.teacher import Prediction
 
 VERSION = 1  # raise it when the same files would give another prediction
@@ -25,12 +23,15 @@ VERSION = 1  # raise it when the same files would give another prediction
 class FolderTeacher:
     """Each frame has a label map, a softmax map or both, under its own name."""
 
-    def __init__(self, folder: Path, class_map: ClassMap):
+    softmax_scale = 1.0
+
+    def __init__(self, folder: Path, class_map: ClassMap, form: ArrayForm):
         self.folder = folder
+        self.form = form
         self.class_map = class_map
         self.has_class = class_map.has_class
         self.masks = files_by_name(folder, [".png"])
-        self.maps = files_by_name(folder, softmax_files.SUFFIXES)
+        self.maps = files_by_name(folder, SUFFIXES)
 
     def require(self, frames: Sequence[Frame], softmax: bool) -> None:
         require_files(frames, self.masks | self.maps, self.folder)
@@ -43,33 +44,40 @@ class FolderTeacher:
     def key(self, frame: Frame) -> str:
         files = self.masks.get(frame.name), self.maps.get(frame.name)
         contents = [file and file_digest(file) for file in files]
-        return digest(VERSION, contents, self.class_map.targets, self.has_class, frame.digest)
+        reading = self.form.layout, self.form.values, self.class_map.targets, self.has_class
+        return digest(VERSION, contents, reading, frame.digest)
 
     def has_softmax(self, frame: Frame) -> bool:
         return frame.name in self.maps
 
-    def predict(self, frames: Sequence[Frame]) -> Iterator[Prediction]:
+    def predict(self, frames: Sequence[Frame], with_softmax: bool) -> Iterator[Prediction]:
         def read(frame: Frame) -> Prediction:
-            softmax = self.softmax(frame) if self.has_softmax(frame) else None
-            return Prediction(self.labels(frame), softmax)
+            scores = self._scores(frame) if with_softmax and self.has_softmax(frame) else None
+            return Prediction(self.labels(frame, scores), scores and self._as_softmax(scores))
 
         return parallel_map(read, frames)
 
-    def labels(self, frame: Frame) -> Labels:
+    def labels(self, frame: Frame, scores: Scores | None = None) -> Labels:
         if frame.name in self.masks:
-            own = read_mask(self.masks[frame.name], frame, len(self.class_map.targets))
+            own = read_mask(self.masks[frame.name], frame, len(self.class_map.own))
         else:
-            own = enlarge(self._own_softmax(frame), frame.shape).argmax(axis=0).astype(np.uint8)
+            maps = (scores or self._scores(frame)).maps
+            own = enlarge(maps, frame.shape).argmax(axis=0).astype(np.uint8)
         return self.class_map.rename(own)
 
     def softmax(self, frame: Frame) -> Softmax:
-        own = self._own_softmax(frame)
-        if own.dtype == np.uint8 and self.class_map.is_identity:
+        return self._as_softmax(self._scores(frame))
+
+    def _scores(self, frame: Frame) -> Scores:
+        return read_scores(self.maps[frame.name], len(self.class_map.own), frame.shape, self.form)
+
+    def _as_softmax(self, scores: Scores) -> Softmax:
+        own, certainty = scores
+        if own.dtype == np.uint8 and certainty == 255 and self.class_map.is_identity:
             return own
+        if certainty is None:
+            own = np.exp(own - own.max(axis=0))
         merged = np.zeros((len(self.has_class), *own.shape[1:]), np.float32)
         self.class_map.merge(own, into=merged)
-        merged *= 1 if own.dtype == np.uint8 else 255
+        merged *= 255 / (certainty or own.sum(axis=0))
         return merged.round(out=merged).clip(max=255, out=merged).astype(np.uint8)
-
-    def _own_softmax(self, frame: Frame) -> NDArray[Any]:
-        return softmax_files.read_softmax(self.maps[frame.name], frame, len(self.class_map.targets))

@@ -1,40 +1,62 @@
-"""A teacher that segfuse runs itself, from a checkpoint."""
+"""A teacher that segfuse runs itself."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from itertools import groupby
+from typing import Any
+
+import numpy as np
 
 from segfuse.data.images import Frame
-from segfuse.storage.hashing import digest, file_digest
+from segfuse.storage.hashing import digest
 from segfuse.teachers.class_map import ClassMap
+from segfuse.teachers.kinds.common import GivenNetwork
 from segfuse.teachers.teacher import Prediction
 
-VERSION = 1  # raise it when the same weights and image would give another prediction
+VERSION = 1  # raise it when the same weights, procedure and image would give another prediction
+
+
+def network_key(network: GivenNetwork, class_map: ClassMap) -> str:
+    procedure = network.procedure.model_dump(mode="json", exclude={"batch"})
+    return digest(VERSION, network.identity(), procedure, class_map.targets, class_map.has_class)
 
 
 class NetworkTeacher:
-    def __init__(self, checkpoint: Path, class_map: ClassMap, keep_softmax: bool = True):
-        self.checkpoint = checkpoint
+    def __init__(self, network: GivenNetwork, class_map: ClassMap, split: Sequence[Frame]):
+        self.network = network
         self.class_map = class_map
         self.has_class = class_map.has_class
-        self.keep_softmax = keep_softmax
-        self._identity = digest(VERSION, file_digest(checkpoint), class_map.targets, self.has_class)
+        self.split = split
+        self._key = network_key(network, class_map)
 
     def key(self, frame: Frame) -> str:
-        return digest(self._identity, frame.digest)
+        return digest(self._key, frame.digest)
 
     def has_softmax(self, frame: Frame) -> bool:
-        return self.keep_softmax
+        return True
 
-    def predict(self, frames: Sequence[Frame]) -> Iterator[Prediction]:
+    def predict(self, frames: Sequence[Frame], with_softmax: bool) -> Iterator[Prediction]:
         # Most jobs want only the keys, and should not wait for torch.
-        from segfuse.networks.inference import softmax_maps
-        from segfuse.networks.segmenter import Segmenter
+        from segfuse.inference.precision import may_use_half
+        from segfuse.inference.runner import Runner
 
-        for own in softmax_maps(Segmenter.load(self.checkpoint), frames):
-            labels = self.class_map.rename(own.max(0).indices.byte().cpu().numpy())
-            if self.keep_softmax:
-                merged = own.new_zeros(len(self.has_class), *own.shape[1:])
-                self.class_map.merge(own, into=merged)
-                yield Prediction(labels, merged.mul_(255).round_().byte().cpu().numpy())
-            else:
-                yield Prediction(labels, None)
+        model, count = self.network.load(self.class_map.own), len(self.class_map.own)
+        results = Runner(model, count, may_use_half(model, count, self.split)).run(frames)
+        for frame, of_frame in groupby(results, key=lambda result: result.frame):
+            labels = np.empty(frame.shape, np.uint8)
+            softmax = np.empty((len(self.has_class), *frame.shape), np.uint8)
+            for _, (rows, columns), own in of_frame:
+                labels[rows.kept, columns.kept] = self._labels(own)
+                if with_softmax:
+                    softmax[:, rows.kept, columns.kept] = self._softmax(own)
+            yield Prediction(labels, softmax if with_softmax else None)
+
+    def _labels(self, own: Any) -> Any:
+        targets = own.new_tensor(self.class_map.targets).byte()
+        return targets.take(own.max(0).indices).cpu().numpy()
+
+    def _softmax(self, own: Any) -> Any:
+        merged = own
+        if not self.class_map.is_identity:
+            merged = own.new_zeros(len(self.has_class), *own.shape[1:])
+            self.class_map.merge(own, into=merged)
+        return (merged * 255).round_().byte().cpu().numpy()

@@ -1,12 +1,13 @@
 """Frames for folders of predictions whose images are not at hand."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from functools import cached_property
 
 from segfuse.data.images import Frame
 from segfuse.errors import SegfuseError
 from segfuse.teachers.folder import FolderTeacher
-from segfuse.teachers.softmax_files import load_maps
+from segfuse.teachers.softmax_files import read_maps
 
 
 class MaskFrame(Frame):
@@ -16,10 +17,15 @@ class MaskFrame(Frame):
         return self.name
 
 
+@dataclass(frozen=True)
 class SoftmaxFrame(MaskFrame):
+    teacher: FolderTeacher
+
     @cached_property
     def shape(self) -> tuple[int, int]:
-        _, height, width = load_maps(self.path).shape
+        _, height, width = read_maps(
+            self.path, len(self.teacher.class_map.own), self.teacher.form
+        ).shape
         return height, width
 
 
@@ -33,6 +39,6 @@ def stand_in_frames(teachers: Collection[FolderTeacher]) -> list[Frame]:
     masks = {name: path for teacher in teachers for name, path in teacher.masks.items()}
     frames: list[Frame] = [MaskFrame(name, path) for name, path in masks.items()]
     for name in {name for teacher in teachers for name in teacher.maps} - masks.keys():
-        maps = [SoftmaxFrame(name, each.maps[name]) for each in teachers if name in each.maps]
+        maps = [SoftmaxFrame(name, each.maps[name], each) for each in teachers if name in each.maps]
         frames.append(max(maps, key=lambda frame: frame.shape))
     return sorted(frames, key=lambda frame: frame.name)

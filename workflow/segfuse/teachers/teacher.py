@@ -24,13 +24,14 @@ class Teacher(Protocol):
 
     def has_softmax(self, frame: Frame) -> bool: ...
 
-    def predict(self, frames: Sequence[Frame]) -> Iterator[Prediction]: ...
+    def predict(self, frames: Sequence[Frame], with_softmax: bool) -> Iterator[Prediction]: ...
 
 
 class StoredPredictions(LabelSource, Protocol):
     """A teacher's predictions, which any thread may read in any order."""
 
     has_class: tuple[bool, ...]
+    softmax_scale: float
 
     def softmax(self, frame: Frame) -> Softmax: ...
 

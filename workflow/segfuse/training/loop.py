@@ -11,6 +11,7 @@ from torch import Tensor
 from segfuse.data.classes import Classes
 from segfuse.errors import SegfuseError
 from segfuse.networks.card import Card
+from segfuse.networks.device import has_bfloat16
 from segfuse.networks.segmenter import Segmenter
 from segfuse.parallel import parallel_map
 from segfuse.progress import with_progress
@@ -43,7 +44,7 @@ def train(
     torch.manual_seed(recipe.seed)
     segmenter = Segmenter(Card(network=recipe.network, classes=classes))
     if weights:
-        segmenter.load_imagenet(weights)
+        segmenter.load_pretrained(weights)
     optimiser = _optimiser(segmenter, recipe, BACKBONE_RATE if weights else 1.0)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _rate(step, method.steps))
     log.info("Training %s on %s for %d steps", recipe.network, segmenter.device, method.steps)
@@ -69,10 +70,7 @@ def train(
 
 def mixed_precision(device: torch.device) -> torch.autocast:
     """bfloat16, where the hardware computes in it."""
-    if device.type == "cuda":
-        is_native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        is_native = torch.cpu.get_capabilities().get("avx512_bf16", False)
+    is_native = has_bfloat16(device)
     return torch.autocast(device.type, torch.bfloat16 if is_native else None, enabled=is_native)
 
 

@@ -10,7 +10,9 @@ from torch import Tensor
 from segfuse.data.classes import Classes
 from segfuse.data.images import Frame
 from segfuse.data.masks import LabelSource
-from segfuse.networks.inference import softmax_maps
+from segfuse.inference.model import Model
+from segfuse.inference.runner import Runner
+from segfuse.inference.standalone import TorchModule
 from segfuse.scoring.iou import PerClass
 from segfuse.training.recipe import ProbeRecipe
 from segfuse.training.supervised import learn_labels
@@ -25,7 +27,9 @@ def probe(
 ) -> PerClass:
     taught, held_back = recipe.split(frames)
     student = learn_labels(taught, teacher, classes, recipe, weights)
-    return mean_certainty(softmax_maps(student, held_back), len(classes))
+    model = Model(TorchModule(student.network).forward, student.card.procedure)
+    results = Runner(model, len(classes)).run(held_back)
+    return mean_certainty((result.softmax for result in results), len(classes))
 
 
 def mean_certainty(maps: Iterable[Tensor], classes: int) -> PerClass:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import ceil
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Self
 
 from pydantic import (
     BeforeValidator,
@@ -12,12 +12,14 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    model_validator,
 )
 
 from segfuse.data.images import Frame
 from segfuse.errors import SegfuseError
 from segfuse.names import find_name
 from segfuse.networks.catalogue import NETWORKS, NetworkName
+from segfuse.networks.hub import is_hub_name
 from segfuse.settings import Settings, locate
 from segfuse.storage.hashing import digest
 
@@ -27,8 +29,10 @@ VERSION = 1  # raise it when the same recipe and data would give other weights
 def _weights(typed: object) -> object:
     if typed is None or (isinstance(typed, str) and find_name(typed, ["imagenet"])):
         return typed and "imagenet"
+    if is_hub_name(typed):
+        return str(typed)
     if not (path := locate(typed)).is_file():
-        raise SegfuseError(f"there is no file {path}. Give 'imagenet', a safetensors file or null.")
+        raise SegfuseError(f"there is no file {path}. Give 'imagenet', a hub name, a file or null.")
     return path
 
 
@@ -38,7 +42,7 @@ Zoom = Annotated[float, Field(ge=0.1, le=10)]
 
 class Recipe(Settings):
     network: NetworkName = "deeplabv3plus-mobilenetv2"
-    weights: Annotated[Literal["imagenet"] | Path | None, BeforeValidator(_weights)] = "imagenet"
+    weights: Annotated[str | Path | None, BeforeValidator(_weights)] = "imagenet"
     epochs: PositiveInt = 35
     batch: int = Field(default=8, ge=2)  # batch norm needs two
     crop: int = Field(default=512, ge=32)
@@ -52,8 +56,18 @@ class Recipe(Settings):
     @property
     def repository(self) -> str | None:
         """Where on the hub the first weights are, if they come from there."""
-        backbone = NETWORKS[self.network].backbone
-        return backbone.imagenet_repository if self.weights == "imagenet" else None
+        if self.weights == "imagenet":
+            return NETWORKS[self.network].backbone.repository
+        return self.weights if isinstance(self.weights, str) else None
+
+    @model_validator(mode="after")
+    def _weights_exist(self) -> Self:
+        if self.weights == "imagenet" and not self.repository:
+            raise SegfuseError(
+                "the hub has no ImageNet weights for DRN. Get drn_d_54-0e0534ff.pth through "
+                "github.com/fyu/drn, and give its path as `weights:`."
+            )
+        return self
 
 
 class ProbeRecipe(Recipe):

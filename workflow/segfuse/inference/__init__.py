@@ -1,0 +1,1 @@
+"""Running any network over images."""

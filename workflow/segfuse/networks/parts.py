@@ -1,0 +1,34 @@
+"""What the networks share."""
+
+from collections.abc import Callable
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+class Backbone(nn.Module):
+    """Images to two feature maps: an early one of `fine_channels`, and the last of `channels`."""
+
+    fine_channels: int
+    channels: int
+    stride: int
+    classifier: tuple[str, ...] = ("fc.",)
+    """How the keys of a pretrained file begin that belong to no layer here."""
+
+    def namings(self) -> list[Callable[[str], str]]:
+        """For each library whose pretrained files fit: from a key here to the key there."""
+        return [str]
+
+
+def conv(inputs: int, outputs: int, size: int, stride: int = 1, dilation: int = 1) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, size, stride, dilation * (size // 2), dilation, bias=False)
+
+
+def normalised(layer: nn.Conv2d) -> list[nn.Module]:
+    return [layer, nn.BatchNorm2d(layer.out_channels), nn.ReLU(inplace=True)]
+
+
+def resize(maps: Tensor, like: Tensor) -> Tensor:
+    if maps.shape[-2:] == like.shape[-2:]:
+        return maps
+    return functional.interpolate(maps, like.shape[-2:], mode="bilinear", align_corners=True)

@@ -1,0 +1,1 @@
+"""Loading networks whose code comes from elsewhere."""

@@ -1,0 +1,77 @@
+"""`checkpoint:`, the weights of one of segfuse's networks."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Self
+
+from pydantic import AfterValidator, NonNegativeFloat, model_validator
+
+from segfuse.data.classes import Classes
+from segfuse.errors import SegfuseError, listed
+from segfuse.networks.card import FILE_NAME, Card, read_card
+from segfuse.networks.catalogue import NETWORKS, NetworkName
+from segfuse.networks.procedure import Procedure
+from segfuse.settings import Location, existing_file
+from segfuse.storage.hashing import file_digest
+from segfuse.teachers.kinds.common import GivenNetwork
+
+if TYPE_CHECKING:
+    from segfuse.inference.model import Model
+
+
+def _checkpoint_file(path: Path) -> Path:
+    return existing_file(path / FILE_NAME if path.is_dir() else path)
+
+
+class CheckpointSettings(GivenNetwork):
+    checkpoint: Annotated[Location, AfterValidator(_checkpoint_file)]
+    network: NetworkName | None = None
+    alpha: NonNegativeFloat | None = None
+    beta: NonNegativeFloat | None = None
+
+    @model_validator(mode="after")
+    def _suits_the_network(self) -> Self:
+        name = self.network_name
+        if self.network not in (None, name):
+            raise SegfuseError(f"{self.checkpoint} holds a {name}. Correct or remove `network:`.")
+        if (self.alpha, self.beta) != (None, None) and not NETWORKS[name].has_two_heads:
+            raise SegfuseError(f"{name} has one head, so remove `alpha:` and `beta:`.")
+        return self
+
+    @property
+    def network_name(self) -> str:
+        if card := read_card(self.checkpoint):
+            return card.network
+        if not self.network:  # the keys would not do: those of crst and dacs are the same
+            raise SegfuseError(
+                f"{self.checkpoint} is not a whole checkpoint from segfuse, so give its "
+                f"`network:`. Choose from: {listed(NETWORKS, 30)}."
+            )
+        return self.network
+
+    @property
+    def own_classes(self) -> Classes | None:
+        card = read_card(self.checkpoint)
+        return self.classes or (card.classes if card else None)
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [self.checkpoint]
+
+    @property
+    def procedure(self) -> Procedure:
+        card = read_card(self.checkpoint)
+        return self.over(card.procedure if card else NETWORKS[self.network_name].released)
+
+    def identity(self) -> object:
+        return file_digest(self.checkpoint), self.network_name, self.alpha, self.beta
+
+    def load(self, classes: Classes) -> "Model":
+        from segfuse.inference.model import Model
+        from segfuse.inference.standalone import TorchModule
+        from segfuse.networks.segmenter import Segmenter
+
+        segmenter = Segmenter(Card(network=self.network_name, classes=classes))
+        segmenter.load(self.checkpoint)
+        for name, weight in self.model_dump(include={"alpha", "beta"}, exclude_none=True).items():
+            setattr(segmenter.network, name, weight)
+        return Model(TorchModule(segmenter.network.eval()).forward, self.procedure)
