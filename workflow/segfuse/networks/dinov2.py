@@ -46,8 +46,8 @@ class Block(nn.Module):
         )
         attended = functional.scaled_dot_product_attention(query, key, value)
         tokens = tokens + self.scale1 * self.mix(attended.transpose(1, 2).flatten(2))
-        tokens = tokens + self.scale2 * self.fc2(functional.gelu(self.fc1(self.norm2(tokens))))
-        return tokens
+        hidden = functional.gelu(self.fc1(self.norm2(tokens)))
+        return torch.addcmul(tokens, self.scale2, self.fc2(hidden))
 
 
 class DinoV2(Backbone):
