@@ -61,6 +61,7 @@ rule report:
 
 include: "rules/data.smk"
 include: "rules/teachers.smk"
+include: "rules/judging.smk"
 include: "rules/fusion.smk"
 include: "rules/student.smk"
 include: "rules/scores.smk"

@@ -41,12 +41,11 @@ teachers:
     seed: 2
 
 fusion:
-  method: channel  # channel | pixel | mean
-  policy: auto     # auto | certainty | oracle | random | a teacher | {class: teacher} | a file
+  method: channel  # channel | weighted | pixel | mean
+  policy: auto     # auto | certainty | agreement | oracle | random | a teacher | a mapping | a file
   kernel: 13       # the window that settles conflicts between classes
 
-probe:  # the short-lived students with which `auto` and `certainty` compare the teachers
-  epochs: 5
+compare: [pixel, mean, weighted, oracle]  # other ways to fuse, which are only scored
 
 student:  # null for labels only
   network: deeplabv3plus-mobilenetv2

@@ -25,6 +25,6 @@ rule download_weights:
     params:
         subject=plan.subject,
     message:
-        "Fetching the ImageNet weights {params.subject}"
+        "Fetching the weights {params.subject}"
     shell:
         RUN_JOB

@@ -1,19 +1,3 @@
-rule probe:
-    input:
-        plan.inputs,
-    output:
-        plan.output("probe"),
-    log:
-        plan.log("probe"),
-    threads: all_cores
-    params:
-        subject=plan.subject,
-    message:
-        "Probing {params.subject}: how sure is a student that learns from it alone?"
-    shell:
-        RUN_JOB
-
-
 rule choose_policy:
     input:
         plan.inputs,

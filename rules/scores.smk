@@ -27,3 +27,18 @@ rule write_scores:
         "Writing the table of scores"
     shell:
         RUN_JOB
+
+
+rule diagnose:
+    input:
+        plan.inputs,
+    output:
+        plan.output("diagnose"),
+    log:
+        plan.log("diagnose"),
+    priority: 1
+    threads: all_cores
+    message:
+        "Measuring where the teachers disagree"
+    shell:
+        RUN_JOB

@@ -17,9 +17,9 @@ from segfuse.networks.dropout import Dropout
 from segfuse.networks.segmenter import Segmenter
 from segfuse.policies.choice import choose_policy
 from segfuse.policies.evidence import Evidence
+from segfuse.scoring.certainty import mean_certainty
 from segfuse.training.batches import Batches
 from segfuse.training.loop import mixed_precision
-from segfuse.training.probe import mean_certainty
 from segfuse.training.recipe import ProbeRecipe, Recipe
 from segfuse.training.supervised import learn_labels
 

@@ -1,4 +1,4 @@
-"""The two kinds of array that the stages pass on."""
+"""The kinds of array that the stages pass on."""
 
 from typing import Any, TypeAlias
 
@@ -10,6 +10,8 @@ Labels: TypeAlias = NDArray[np.uint8]
 
 Softmax: TypeAlias = NDArray[np.uint8]
 """Probabilities, (C, H, W), where 255 is 1."""
+
+Floats: TypeAlias = NDArray[np.float32]
 
 UNLABELLED = 255
 MAX_CLASSES = 255
@@ -32,6 +34,13 @@ def as_label_stack(values: ArrayLike) -> Labels:
             f"labels must have the shape (teachers, height, width), not {labels.shape}"
         )
     return labels
+
+
+def softmax(logits: Floats) -> Floats:
+    """Over the first axis."""
+    odds: Floats = np.exp(logits - logits.max(axis=0))
+    odds /= odds.sum(axis=0)
+    return odds
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:

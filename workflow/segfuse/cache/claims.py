@@ -13,7 +13,8 @@ from segfuse.errors import SegfuseError
 from segfuse.storage.hashing import LENGTH, digest
 
 CLAIMS = "claims"
-ARRAY = re.compile(rf"(labels|softmax[^/]*)/[0-9a-f]{{{LENGTH}}}")
+JUDGE = ""  # it claims its features under a name that no teacher can have
+ARRAY = re.compile(rf"(labels|softmax[^/]*|features)/[0-9a-f]{{{LENGTH}}}")
 OWN_FILE = re.compile(rf"{re.escape(METADATA)}|c(\.0)+|\.[0-9a-f]{{32}}\.tmp")
 
 

@@ -40,13 +40,16 @@ class CachedPredictions:
     def labels(self, frame: Frame) -> Labels:
         return self.arrays(frame)[0].read()
 
+    def has_softmax(self, frame: Frame) -> bool:
+        return self.softmax_scale > 0 and self.teacher.has_softmax(frame)
+
     def softmax(self, frame: Frame) -> Softmax:
         return self.arrays(frame)[1].read()
 
     def arrays(self, frame: Frame) -> list[ChunkArray]:
         key = self.key(frame)
         arrays = [ChunkArray(self.root / LABELS / key, ("y", "x"), UNLABELLED)]
-        if self.softmax_scale and self.teacher.has_softmax(frame):
+        if self.has_softmax(frame):
             folder = self.root / softmax_group(self.softmax_scale) / key
             arrays.append(ChunkArray(folder, ("class", "y", "x"), 0))
         return arrays

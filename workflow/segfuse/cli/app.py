@@ -33,17 +33,27 @@ def run(context: typer.Context, config: Annotated[Path, Argument(help="A YAML fi
 
 @app.command()
 def fuse(
+    context: typer.Context,
     folders: Annotated[list[Path], Argument(help="A folder of predictions for each teacher.")],
     output: Annotated[Path, Option("--output", "-o", help="The folder for the labels.")],
     classes: ClassesOption,
-    method: Annotated[str, Option(help="channel, pixel or mean.")] = "channel",
+    method: Annotated[str, Option(help="channel, weighted, pixel or mean.")] = "channel",
     policy: Annotated[
-        str, Option(help="auto, certainty, oracle, random, a teacher or a file.")
+        str, Option(help="auto, certainty, agreement, oracle, random, a teacher or a file.")
     ] = "auto",
-    images: Annotated[Path | None, Option(help="The images, for auto and certainty.")] = None,
+    images: Annotated[Path | None, Option(help="The images, for the judge.")] = None,
     truth: Annotated[Path | None, Option(help="Ground truth, for oracle.")] = None,
-    kernel: Annotated[int, Option(help="The side of the window that settles conflicts.")] = 13,
-    seed: Annotated[int, Option(help="For random, and for the probes of certainty.")] = 0,
+    kernel: Annotated[
+        int | None, Option(help="The side of the window that settles conflicts.  [default: 13]")
+    ] = None,
+    fill: Annotated[bool | None, Option(help="Give unclaimed pixels a class.")] = None,
+    outsiders: Annotated[bool | None, Option(help="Let any class win a contested pixel.")] = None,
+    min_certainty: Annotated[
+        float | None, Option(help="From 0 to 1: leave less certain pixels unlabelled.")
+    ] = None,
+    preset: Annotated[str | None, Option(help="released: as the paper's code fuses.")] = None,
+    backbone: Annotated[str | None, Option(help="The judge's: a hub name or a folder.")] = None,
+    seed: Annotated[int, Option(help="For the judge's sample, and for random.")] = 0,
     layout: Annotated[
         str | None, Option(help="classes_first or classes_last, where arrays leave it open.")
     ] = None,
@@ -54,10 +64,8 @@ def fuse(
     """Fuse folders of predictions, without a workflow. A teacher is named after its folder."""
     from segfuse.cli.fuse import fuse_folders
 
-    fusion = {"method": method, "policy": policy, "kernel": kernel, "seed": seed}
-    fuse_folders(
-        folders, output, classes, fusion, {"layout": layout, "values": values}, images, truth
-    )
+    options = {key: value for key, value in context.params.items() if key != "images"}
+    fuse_folders(folders, output, classes, images, truth, options)
 
 
 @app.command()

@@ -10,6 +10,8 @@ from segfuse.cache.claims import array_sizes, read_claims, remove, withdraw_clai
 from segfuse.cache.groups import is_cache
 from segfuse.errors import SegfuseError, listed
 
+KINDS = "labels", "softmax", "features"
+
 
 def manage_cache(place: Path, prune: bool, forget: Sequence[Path]) -> None:
     root, console = _find_cache(place), Console(highlight=False, markup=False, soft_wrap=True)
@@ -27,16 +29,24 @@ def manage_cache(place: Path, prune: bool, forget: Sequence[Path]) -> None:
 
     def line(title: str, names: Iterable[str]) -> None:
         present = sizes.keys() & names
-        labels = {name for name in present if name.startswith("labels/")}
-        small, large = (decimal(sum(map(sizes.__getitem__, n))) for n in (labels, present - labels))
-        console.print(f"{title}: {len(labels)} images, labels {small}, softmax {large}")
+        labels, softmax, features = (
+            [sizes[n] for n in present if n.startswith(kind)] for kind in KINDS
+        )
+        text = (
+            f"{len(labels)} images, labels {decimal(sum(labels))}, softmax {decimal(sum(softmax))}"
+        )
+        parts = [text] if labels or softmax or not features else []
+        parts += (
+            [f"features of {len(features)} images {decimal(sum(features))}"] if features else []
+        )
+        console.print(f"{title}: {', '.join(parts)}")
 
     line(str(root), sizes)
     for output in sorted({claim.output for claim in claims}):
         console.print(f"  Used by {output}" + ("" if output.exists() else " (gone: see --forget)"))
         for claim in claims:
             if claim.output == output:
-                line(f"    {claim.teacher}", claim.arrays)
+                line(f"    {claim.teacher or '(the judge)'}", claim.arrays)
     if prune:
         for name in unused:
             remove(root / name)

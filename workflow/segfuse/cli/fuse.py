@@ -1,33 +1,38 @@
-"""`segfuse fuse`: the workflow's policies and fusion, straight from folders and with no cache."""
+"""`segfuse fuse`: the workflow's policies and fusion, straight from folders of predictions."""
 
 import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import cache
 from os.path import abspath
 from pathlib import Path
+from typing import TypeVar
 
+from segfuse.cache.groups import create_group
+from segfuse.config.fusion import FusionSettings
 from segfuse.config.loading import parse_settings
-from segfuse.config.sections import FusionSettings
 from segfuse.data.classes import Classes, parse_classes
 from segfuse.data.folders import refuse_overlap
 from segfuse.data.images import Frame, find_frames
 from segfuse.data.masks import MaskFolder, require_files
 from segfuse.errors import SegfuseError, blamed_on
+from segfuse.judging.features import Features
+from segfuse.judging.hearing import Exhibit, Hearing
+from segfuse.judging.settings import JudgeSettings
 from segfuse.labelling.methods import METHODS
 from segfuse.labelling.writing import label_name, write_labels
-from segfuse.networks.hub import download_weights
+from segfuse.needs import Need
+from segfuse.networks.hub import download_model
 from segfuse.policies import files as policy_files
-from segfuse.policies.choice import Policy, choose_policy, named_policy
+from segfuse.policies.choice import POLICIES, Choice, choose_policy
 from segfuse.policies.evidence import Evidence
-from segfuse.policies.merits import POLICY_NAMES
-from segfuse.scoring.iou import PerClass
-from segfuse.storage.outputs import Outputs
+from segfuse.settings import Settings
+from segfuse.storage.outputs import WORK, Outputs
 from segfuse.teachers.class_map import ClassMap
 from segfuse.teachers.folder import FolderTeacher
 from segfuse.teachers.softmax_files import ArrayForm
 from segfuse.teachers.stand_ins import stand_in_frames
-from segfuse.training.recipe import ProbeRecipe
+
+Section = TypeVar("Section", bound=Settings)
 
 log = logging.getLogger(__name__)
 
@@ -36,39 +41,53 @@ def fuse_folders(
     folders: Sequence[Path],
     output: Path,
     class_set: str,
-    options: Mapping[str, object],
-    form: Mapping[str, object],
     images: Path | None,
     truth: Path | None,
+    options: Mapping[str, object],
 ) -> None:
+    """`options` holds keys of the config's sections, with `None` for those that are not given."""
+
+    def read(section: type[Section], **parsed: object) -> Section:
+        given = {key: options.get(key) for key in section.model_fields} | parsed
+        return parse_settings(section, {k: v for k, v in given.items() if v is not None})
+
     with blamed_on("--classes"):
         classes = parse_classes(class_set)
-    teachers = _teachers(folders, classes, parse_settings(ArrayForm, form))
+    teachers, judge = _teachers(folders, classes, read(ArrayForm)), read(JudgeSettings)
     with blamed_on("--policy"):
         setting = policy_files.parse_policy(options["policy"], classes, teachers)
-    settings = parse_settings(FusionSettings, {**options, "policy": setting})
-    method, outputs = METHODS[settings.method], Outputs(output)
+    settings, outputs = read(FusionSettings, policy=setting), Outputs(output)
+    needs = settings.needs(len(teachers))
 
     refuse_overlap([output], [path for path in (*folders, images, truth) if path])
     frames = find_frames(images) if images else stand_in_frames(teachers.values())
     for teacher in teachers.values():
-        teacher.require(frames, softmax=method.needs_softmax)
+        teacher.require(frames, softmax=Need.SOFTMAX in needs)
+    masks = _masks(truth, classes, frames) if Need.TRUTH in needs else None
     outputs.refuse_foreign(label_name(frame, "") for frame in frames)
-
-    policy: Policy = {}
-    if method.needs_policy:
-        named = named_policy(setting, len(teachers))
-        if named and named.needs_probes and not images:
-            raise SegfuseError(
-                f"the policy '{setting}' trains a probe on the images, so give --images. "
-                "Without them, give a teacher or a file as --policy, or use --method pixel."
-            )
+    if Need.POLICY in needs:
         policy_files.refuse_edited_policy(outputs, setting, classes, teachers)
-        policy = choose_policy(setting, _evidence(classes, teachers, frames, settings.seed, truth))
-        policy_files.write_policy(outputs, policy)
+        outputs.refuse_edited(policy_files.CANDIDATES)
+        if setting == "certainty" and Need.VERDICT in needs and not images:
+            raise SegfuseError(
+                "the policy 'certainty' trains probes on the images. Give --images, or use 'auto'."
+            )
+
+    verdict, features, choice = None, None, Choice({})
+    if Need.VERDICT in needs:
+        sample = judge.sample(frames, settings.seed)
+        if images:
+            features = _describe(frames if Need.FEATURES in needs else sample, judge, output)
+        else:
+            log.info("Comparing the teachers with each other. With --images, the choice is better.")
+        verdict = Hearing([Exhibit(sample, teachers)], features, settings.seed).decide()
+    if Need.POLICY in needs:
+        evidence = Evidence(classes, teachers, frames, settings.seed, verdict, truth=masks)
+        policy_files.write_choice(outputs, choice := choose_policy(setting, evidence))
     else:
-        outputs.withdraw(policy_files.FILE_NAME)
-    write_labels(method(teachers, policy, settings.kernel), frames, classes, outputs, "")
+        policy_files.withdraw_choice(outputs)
+    fusion = METHODS[settings.method](teachers, settings, choice.policy, verdict, features)
+    write_labels(fusion, frames, classes, outputs, "")
     log.info("Labels: %s", output)
 
 
@@ -77,7 +96,7 @@ def _teachers(
 ) -> dict[str, FolderTeacher]:
     """Where a folder's name is not enough, as with `a/val` and `b/val`, the path is the name."""
     names = [Path(abspath(folder)).name for folder in folders]  # noqa: PTH100 (links keep their name)
-    uses = Counter([*names, *POLICY_NAMES])
+    uses = Counter([*names, *POLICIES])
     teachers = {}
     for name, folder in zip(names, folders, strict=True):
         unique = name if uses[name] == 1 else f"{folder.parent}/{folder.name}"
@@ -87,27 +106,18 @@ def _teachers(
     return teachers
 
 
-def _evidence(
-    classes: Classes,
-    teachers: Mapping[str, FolderTeacher],
-    frames: Sequence[Frame],
-    seed: int,
-    truth: Path | None,
-) -> Evidence:
-    def certainty(name: str) -> PerClass:
-        from segfuse.training.probe import probe
+def _masks(truth: Path | None, classes: Classes, frames: Sequence[Frame]) -> MaskFolder:
+    if truth is None:
+        raise SegfuseError("the policy 'oracle' needs ground truth. Give it as --truth.")
+    masks = MaskFolder(truth, classes)
+    require_files(frames, masks.files, truth)
+    return masks
 
-        log.info("Probing %s", name)
-        recipe = ProbeRecipe(seed=seed)
-        weights = download_weights(recipe.repository) if recipe.repository else None
-        return probe(teachers[name], frames, classes, recipe, weights)
 
-    @cache
-    def masks() -> MaskFolder:
-        if truth is None:
-            raise SegfuseError("the policy 'oracle' needs ground truth. Give it as --truth.")
-        folder = MaskFolder(truth, classes)
-        require_files(frames, folder.files, truth)
-        return folder
-
-    return Evidence(classes, teachers, frames, seed, certainty, masks)
+def _describe(frames: Sequence[Frame], judge: JudgeSettings, output: Path) -> Features:
+    backbone, cache = judge.backbone, output / WORK / "cache"
+    folder = backbone if isinstance(backbone, Path) else download_model(backbone)
+    create_group(cache)
+    features = Features(cache, folder, judge.patches)
+    features.fill(frames)
+    return features

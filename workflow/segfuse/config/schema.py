@@ -1,5 +1,7 @@
 """The whole config, and the rules that span its sections."""
 
+from functools import reduce
+from operator import or_
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -13,21 +15,20 @@ from pydantic import (
     model_validator,
 )
 
+from segfuse.config.fusion import FusionSettings, read_variants, with_policy_read
 from segfuse.config.sections import (
     TEACHER_KINDS,
-    FusionSettings,
     Split,
     TeacherSettings,
     TrainedSettings,
 )
 from segfuse.data import scenes
 from segfuse.data.classes import ClassList
-from segfuse.errors import SegfuseError, blamed_on, listed
-from segfuse.labelling.methods import METHODS
+from segfuse.errors import SegfuseError, listed
+from segfuse.judging.settings import JudgeSettings
 from segfuse.names import match_keys
-from segfuse.policies.choice import named_policy
-from segfuse.policies.files import parse_policy
-from segfuse.policies.merits import POLICY_NAMES
+from segfuse.needs import Need
+from segfuse.policies.choice import POLICIES
 from segfuse.settings import Location, Settings
 from segfuse.teachers.kinds.common import GivenTeacher
 from segfuse.teachers.kinds.predictions import PredictionsSettings
@@ -37,7 +38,7 @@ LABELS, STUDENT = "labels", "student"
 
 
 def _teacher_name(name: str) -> str:
-    if name.casefold() in (*POLICY_NAMES, LABELS, STUDENT):
+    if name.casefold() in (*POLICIES, LABELS, STUDENT):
         raise SegfuseError(
             f"'{name}' has a meaning of its own, so it cannot name a teacher. Rename it."
         )
@@ -65,26 +66,24 @@ class Config(Settings):
     source: Split | None = None
     target: Split
     validation: Split | None = None
+    calibration: Split | None = None
     teachers: dict[TeacherName, AnyTeacher] = Field(min_length=1)
     fusion: FusionSettings = FusionSettings()
-    probe: ProbeRecipe = ProbeRecipe()
+    compare: dict[Annotated[str, Field(min_length=1)], FusionSettings] = Field(default={})
+    judge: JudgeSettings = JudgeSettings()
+    probe: ProbeRecipe | None = None
     student: Recipe | None = Recipe()
 
-    @field_validator("fusion", mode="before")
+    @field_validator("fusion", "compare", mode="before")
     @classmethod
-    def _read_policy(cls, given: object, info: ValidationInfo) -> object:
-        if not isinstance(given, dict):
-            return given
-        fusion = match_keys(given, FusionSettings.model_fields, "key")
-        if "policy" in fusion and {"classes", "teachers"} <= info.data.keys():
-            with blamed_on("policy"):
-                fusion["policy"] = parse_policy(
-                    fusion["policy"], info.data["classes"], info.data["teachers"]
-                )
-        return fusion
+    def _read_policies(cls, given: object, info: ValidationInfo) -> object:
+        if not {"classes", "teachers"} <= info.data.keys():  # which have errors of their own
+            return {}
+        read = read_variants if info.field_name == "compare" else with_policy_read
+        return read(given, info.data["classes"], info.data["teachers"])
 
     @model_validator(mode="after")
-    def _sections_agree(self) -> Self:
+    def _teachers_have_their_splits(self) -> Self:
         for name, teacher in self.teachers.items():
             if isinstance(teacher, TrainedSettings) and not (
                 self.source and self.source.has_labels
@@ -92,26 +91,40 @@ class Config(Settings):
                 raise SegfuseError(
                     f"teachers.{name} is trained here, so give `source:` images and labels."
                 )
-            if (
-                isinstance(teacher, PredictionsSettings)
-                and teacher.validation_predictions
-                and not self.validation
-            ):
-                raise SegfuseError(
-                    f"teachers.{name} has `validation_predictions:`, so give `validation:` too."
-                )
-        if METHODS[self.fusion.method].needs_softmax and not self.softmax_scale:
+            for split in ("validation", "calibration"):
+                is_given = isinstance(teacher, PredictionsSettings) and teacher.folder(split)
+                if is_given and split not in self.splits:
+                    raise SegfuseError(
+                        f"teachers.{name} has `{split}_predictions:`, so give `{split}:` too."
+                    )
+        return self
+
+    @model_validator(mode="after")
+    def _splits_serve_their_purpose(self) -> Self:
+        for name, purpose in {"validation": "scoring", "calibration": "weighing teachers"}.items():
+            if name in self.splits and not self.splits[name].has_labels:
+                raise SegfuseError(f"{name} is for {purpose}, so give it `labels:`, or remove it.")
+        if any(split.scenes for split in self.splits.values()) and self.classes != scenes.CLASSES:
+            raise SegfuseError("`scenes:` have classes of their own. Set `classes: scenes`.")
+        return self
+
+    @model_validator(mode="after")
+    def _fusions_have_what_they_need(self) -> Self:
+        if Need.SOFTMAX in self.needs and not self.softmax_scale:
             raise SegfuseError(
-                f"the method '{self.fusion.method}' needs softmax maps, so raise `softmax_scale:`."
+                "'mean', and `min_certainty` for 'channel', need softmax maps, so raise "
+                "`softmax_scale:`."
             )
-        if self.validation and not self.validation.has_labels:
-            raise SegfuseError("validation is for scoring, so give it `labels:`, or remove it.")
-        if self.needs_truth and not self.target.has_labels:
+        if self.compare and not self.target.has_labels:
+            raise SegfuseError("compare is for scoring, so give `target.labels`, or remove it.")
+        if Need.TRUTH in self.needs and not self.target.has_labels:
             raise SegfuseError(
                 "the policy 'oracle' needs ground truth. Give `target.labels`, or use 'auto'."
             )
-        if any(split.scenes for split in self.splits.values()) and self.classes != scenes.CLASSES:
-            raise SegfuseError("`scenes:` have classes of their own. Set `classes: scenes`.")
+        if taken := [name for name in self.compare if name in (*self.teachers, LABELS, STUDENT)]:
+            raise SegfuseError(
+                f"compare: {listed(taken)} already has a row in the scores. Choose another name."
+            )
         return self
 
     @property
@@ -120,22 +133,20 @@ class Config(Settings):
 
     @property
     def splits(self) -> dict[str, Split]:
-        splits = {"source": self.source, "target": self.target, "validation": self.validation}
+        splits = {
+            "source": self.source,
+            "target": self.target,
+            "validation": self.validation,
+            "calibration": self.calibration,
+        }
         return {name: split for name, split in splits.items() if split}
 
-    @property
-    def needs_policy(self) -> bool:
-        return METHODS[self.fusion.method].needs_policy
+    def needs_of(self, fusion: FusionSettings) -> Need:
+        return fusion.needs(len(self.teachers), has_probes=self.probe is not None)
 
     @property
-    def needs_probes(self) -> bool:
-        named = named_policy(self.fusion.policy, len(self.teachers))
-        return self.needs_policy and named is not None and named.needs_probes
-
-    @property
-    def needs_truth(self) -> bool:
-        named = named_policy(self.fusion.policy, len(self.teachers))
-        return self.needs_policy and named is not None and named.needs_truth
+    def needs(self) -> Need:
+        return reduce(or_, map(self.needs_of, [self.fusion, *self.compare.values()]))
 
     @property
     def inputs(self) -> list[Path]:

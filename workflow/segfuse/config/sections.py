@@ -1,12 +1,10 @@
-"""The sections of the config. docs/config.md explains each key."""
+"""The sections for data and teachers. docs/config.md explains each key."""
 
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, NonNegativeInt, PositiveInt, model_validator
+from pydantic import PositiveInt, model_validator
 
 from segfuse.errors import SegfuseError
-from segfuse.labelling.methods import METHODS
-from segfuse.policies.choice import PolicySetting
 from segfuse.settings import Location, Settings, one_of
 from segfuse.teachers.kinds.checkpoint import CheckpointSettings
 from segfuse.teachers.kinds.common import GivenTeacher
@@ -50,16 +48,3 @@ TEACHER_KINDS: dict[str, type[TeacherSettings]] = {
     "factory": FactorySettings,
     "train": TrainedSettings,
 }
-
-
-def _odd(kernel: int) -> int:
-    if kernel < 1 or kernel % 2 == 0:
-        raise SegfuseError(f"must be a positive odd number, such as 13, not {kernel}.")
-    return kernel
-
-
-class FusionSettings(Settings):
-    method: Annotated[str, one_of(METHODS, "fusion method")] = "channel"
-    policy: PolicySetting = "auto"
-    kernel: Annotated[int, AfterValidator(_odd)] = 13
-    seed: NonNegativeInt = 0

@@ -1,7 +1,7 @@
 """Label maps as PNG files."""
 
 import zlib
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from io import BytesIO
 from pathlib import Path
 from typing import Protocol
@@ -46,6 +46,17 @@ class MaskFolder:
                     with blamed_on(path):
                         tables[kind] = cityscapes.id_table(kind, classes)
                 self.files[image], self._id_tables[image] = path, tables[kind]
+
+    def labelled(self, frames: Sequence[Frame]) -> list[Frame]:
+        """Those that have a file here. No file may be left over."""
+        if not self.files:
+            raise SegfuseError(f"{self.folder} holds no .png files. Check the path.")
+        if strays := sorted(self.files.keys() - {frame.name for frame in frames}):
+            raise SegfuseError(
+                f"there is no image for {listed(self.files[name] for name in strays)}. "
+                "Each file needs the name of its image, in the same subfolder."
+            )
+        return [frame for frame in frames if frame.name in self.files]
 
     def key(self, frame: Frame) -> str:
         table = self._id_tables.get(frame.name)

@@ -13,16 +13,28 @@ from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from segfuse.arrays import MAX_CLASSES, UNLABELLED, Labels, as_label_stack
+from segfuse.fusion.pixel import fuse_pixel
 
 Counts = NDArray[np.unsignedinteger[Any]]
+Flags = NDArray[np.bool_]
 
 
-def fuse_channel(labels: ArrayLike, policy: Sequence[int | None], kernel: int = 13) -> Labels:
+def fuse_channel(
+    labels: ArrayLike,
+    policy: Sequence[int | None],
+    kernel: int = 13,
+    *,
+    fill: bool = False,
+    outsiders: bool = False,
+) -> Labels:
     """Fuse label maps (T, H, W) into one, (H, W) uint8.
 
     Class c claims the pixels that teacher `policy[c]` labels c, or none if that is `None`.
     A contested pixel goes to the claimant with most claims in the `kernel` x `kernel` window
     around it, and to the lowest class id in a tie. An unclaimed pixel is 255.
+
+    With `outsiders`, a contested pixel is open to all classes. With `fill`, an unclaimed pixel is
+    too, and if nothing is claimed in its window, the teachers that have a class vote on it.
     """
     stack = as_label_stack(labels)
     count, height, width = stack.shape
@@ -42,7 +54,21 @@ def fuse_channel(labels: ArrayLike, policy: Sequence[int | None], kernel: int = 
     columns = np.zeros((len(owners), width + 2 * reach_x), narrowest)
     classes = np.array(list(owners), np.uint8)
     teachers = np.array(list(owners.values()), np.intp)
-    return _fuse(stack, classes, teachers, reach_y, reach_x, columns)
+    fused = _fuse(stack, classes, teachers, reach_y, reach_x, columns, bool(fill), bool(outsiders))
+    if fill and owners:
+        gaps = fused == UNLABELLED
+        votes = stack[:, gaps][np.unique(teachers)]
+        fused[gaps] = fuse_pixel(np.where(np.isin(votes, classes), votes, UNLABELLED)[:, None])[0]
+    return fused
+
+
+def claims_of(labels: Labels, policy: Sequence[int | None]) -> Labels:
+    """(T, H, W): each teacher's labels where they are claims, and 255 elsewhere."""
+    claims = np.full_like(labels, UNLABELLED)
+    for label, teacher in enumerate(policy):
+        if teacher is not None:
+            claims[teacher] -= (labels[teacher] == label) * np.uint8(UNLABELLED - label)
+    return claims
 
 
 @njit(cache=True, nogil=True)
@@ -53,11 +79,14 @@ def _fuse(
     reach_y: int,
     reach_x: int,
     columns: Counts,
+    fill: bool,
+    outsiders: bool,
 ) -> Labels:
     """`columns[i, reach_x + x]` counts the claims of `classes[i]` in column x of the window."""
     _, height, width = labels.shape
     fused = np.empty((height, width), np.uint8)
     claims = np.empty(width, np.uint8)
+    is_open = np.zeros(width, np.bool_)
     best = np.empty(width, columns.dtype)
     scratch = np.empty((3, columns.shape[1]), columns.dtype)
     in_row = np.zeros((height, len(classes)), np.bool_)
@@ -77,11 +106,12 @@ def _fuse(
         for i, label in enumerate(classes):
             if in_row[y, i]:
                 _claim(fused[y], claims, labels[teachers[i], y], label)
+        has_open = (fill or outsiders) and _open(is_open, claims, fill, outsiders)
         for i, label in enumerate(classes):
             row = labels[teachers[i], y]
-            if in_row[y, i] and _is_contested(claims, row, label):
+            if has_open or (in_row[y, i] and _is_contested(claims, row, label)):
                 support = _window_sums(columns[i], 2 * reach_x + 1, scratch)
-                _contest(fused[y], best, support, row, label)
+                _contest(fused[y], best, support, row, label, is_open)
     return fused
 
 
@@ -100,6 +130,13 @@ def _claim(fused: Labels, claims: Labels, row: Labels, label: np.uint8) -> None:
     for x in range(len(row)):
         claims[x] += row[x] == label
         fused[x] = min(fused[x], label if row[x] == label else np.uint8(UNLABELLED))
+
+
+@njit(inline="always")
+def _open(is_open: Flags, claims: Labels, fill: bool, outsiders: bool) -> bool:
+    for x in range(len(claims)):
+        is_open[x] = (fill & (claims[x] == np.uint8(0))) | (outsiders & (claims[x] > np.uint8(1)))
+    return bool(is_open.any())
 
 
 @njit(inline="always")
@@ -131,9 +168,11 @@ def _window_sums(values: Counts, size: int, scratch: Counts) -> Counts:
 
 
 @njit(inline="always")
-def _contest(fused: Labels, best: Counts, support: Counts, row: Labels, label: np.uint8) -> None:
+def _contest(
+    fused: Labels, best: Counts, support: Counts, row: Labels, label: np.uint8, is_open: Flags
+) -> None:
     """Classes come in rising order and must beat the best so far, so the lowest wins a tie."""
     for x in range(len(row)):
-        wins = (row[x] == label) & (support[x] > best[x])
+        wins = ((row[x] == label) | is_open[x]) & (support[x] > best[x])
         best[x] = support[x] if wins else best[x]
         fused[x] = label if wins else fused[x]

@@ -8,26 +8,32 @@ from pathlib import Path
 
 from rich.filesize import decimal
 
+from segfuse.cache.claims import JUDGE
 from segfuse.config.schema import LABELS
 from segfuse.data import scenes
 from segfuse.data.images import Frame
 from segfuse.errors import SegfuseError
 from segfuse.labelling.writing import label_name
+from segfuse.needs import Need
 from segfuse.pipeline.run import Run
 from segfuse.teachers.folder import FolderTeacher
 
 # Bytes per pixel, a little above what street scenes of 19 classes take.
 LABEL_BYTES, SOFTMAX_BYTES = 0.03, 1.3
+PATCH_BYTES = 320  # with the default backbone
 ARRAY_BYTES = 3 * 4096  # a folder and two files, in blocks
 
 
-def require_space(run: Run, teachers: Mapping[str, bool]) -> int:
-    """`teachers` are those with work to do, and whether their weights and images exist yet."""
+def require_space(run: Run, writers: Mapping[str, bool]) -> int:
+    """`writers` are those with work to do, and whether their weights and images exist yet."""
     cache = sum(
         _cache_bytes(run, name, split, is_ready)
-        for name, is_ready in teachers.items()
+        for name, is_ready in writers.items()
+        if name != JUDGE
         for split in run.splits_of(name)
     )
+    if JUDGE in writers:
+        cache += _feature_bytes(run, writers[JUDGE])
     needs: Counter[Path] = Counter()
     for folder, need in [(run.cache, cache), (run.output, _label_bytes(run))]:
         needs[_disk(folder)] += round(need)
@@ -59,6 +65,15 @@ def _cache_bytes(run: Run, name: str, split: str, is_ready: bool) -> float:
         return 1.2 * teacher.maps[frame.name].stat().st_size if teacher.has_softmax(frame) else 0
 
     return sum(size(prod(f.shape), limit(f)) for f in predictions.missing(run.frames(split)))
+
+
+def _feature_bytes(run: Run, is_ready: bool) -> float:
+    judge, images = run.config.judge, len(_pixels(run, "target"))
+    if is_ready:
+        images = len(run.features().missing(run.described_frames()))
+    elif Need.FEATURES not in run.config.needs:
+        images = min(images, judge.images)
+    return images * (PATCH_BYTES * judge.patches + ARRAY_BYTES)
 
 
 def _label_bytes(run: Run) -> float:

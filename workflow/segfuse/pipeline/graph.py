@@ -13,13 +13,16 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from segfuse.cache.claims import run_name
+from segfuse.config.fusion import FusionSettings
 from segfuse.config.schema import LABELS, STUDENT
 from segfuse.config.sections import TrainedSettings
 from segfuse.data import scenes
 from segfuse.errors import blamed_on
+from segfuse.needs import Need
 from segfuse.pipeline.run import Run
 from segfuse.storage.hashing import digest, file_digest
 from segfuse.teachers.folder import FolderTeacher
+from segfuse.teachers.formats import transformers_folder
 from segfuse.teachers.kinds.common import GivenNetwork
 from segfuse.teachers.network import network_key
 from segfuse.teachers.stand_ins import stand_in_frames
@@ -45,29 +48,39 @@ class Graph:
         self._truth = {
             s: self.truth(s) for s, split in self.config.splits.items() if split.has_labels
         }
+        self._calibration = [
+            keys["calibration"] for keys in (self._images, self._truth) if self.config.calibration
+        ]
+        self._teachers = {name: self.predictions(name) for name in self.config.teachers}
+        self.targets = self._targets()
 
-        config = self.config
-        made = {name: self.predictions(name) for name in config.teachers}
-        teachers = list(made.values())
-        index = self.add("index_cache", "", teachers, bool(config.student))
-        policy = [self.policy(made)] if config.needs_policy else []
-        made[LABELS] = self.add(
-            "fuse", "", teachers + policy, config.fusion.method, config.fusion.kernel
-        )
+    def _targets(self) -> dict[str, list[str]]:
+        run, config, fusion = self.run, self.config, self.config.fusion
+        needs, teachers = config.needs_of(fusion), list(self._teachers.values())
+        judged = Need.VERDICT in config.needs
+        index = self.add("index_cache", "", teachers, bool(config.student), judged)
+        policy, verdict = [], []
+        if Need.POLICY in needs:
+            policy = [
+                self.add("choose_policy", "", self.evidence(fusion), fusion.policy, fusion.seed)
+            ]
+        elif Need.VERDICT in needs:
+            verdict = [self.verdict()]
+        options = fusion.model_dump(exclude={"policy", "seed"})
+        made = self._teachers | {LABELS: self.add("fuse", "", teachers + policy + verdict, options)}
+
         labels = students = [index, made[LABELS]]
         if config.student:
             student = self.training("train_student", "", config.student, [made[LABELS]])
             students = [*labels, student]
             if splits := run.scored_splits(STUDENT):
                 made[STUDENT] = self.cached("run_network", STUDENT, splits, [student])
-        scores = [
-            self.add(
-                "score", name, [made[name], *(self._truth[s] for s in run.scored_splits(name))]
-            )
-            for name in run.scored_names()
-        ]
-        report = self.add("write_scores", "", [made[LABELS], *scores])
-        self.targets = {"labels": labels, "student": students, "report": [*students, report]}
+
+        scores = [self.score(name, made) for name in run.scored_names()]
+        table = self.add("write_scores", "", [made[LABELS], *scores])
+        truth = self.yardstick(run.scored_splits(LABELS))
+        diagnosis = self.add("diagnose", "", teachers + policy + truth, fusion.kernel)
+        return {"labels": labels, "student": students, "report": [*students, table, diagnosis]}
 
     def add(self, rule: str, subject: str, inputs: Iterable[str], *settings: object) -> str:
         hashes = list(inputs)
@@ -118,17 +131,43 @@ class Graph:
         return digest([predictions.key(frame) for frame in self.run.frames(split)])
 
     def cached(self, rule: str, name: str, splits: list[str], origin: list[str]) -> str:
-        cache, output = self.run.cache, self.run.output
-        place = os.path.relpath(cache, output), run_name(cache, output)
         images = [self._images[split] for split in splits]
-        return self.add(rule, name, origin + images, place, self.run.softmax_scale(name))
+        return self.add(rule, name, origin + images, self._place(), self.run.softmax_scale(name))
 
-    def policy(self, teachers: dict[str, str]) -> str:
-        config, evidence = self.config, list(teachers.values())
-        if config.needs_probes:
+    def verdict(self) -> str:
+        config, judge = self.config, self.config.judge
+        if isinstance(judge.backbone, Path):
+            backbone = digest([file_digest(f) for f in transformers_folder.files(judge.backbone)])
+        else:
+            backbone = self.add("download_weights", judge.backbone, [])
+        inputs = [backbone, self._images["target"], *self._calibration]
+        settings = judge.patches, judge.images, config.fusion.seed, Need.FEATURES in config.needs
+        features = self.add("describe_images", "", inputs, self._place(), settings)
+        return self.add("fit_judge", "", [features, *self._teachers.values()])
+
+    def evidence(self, fusion: FusionSettings) -> list[str]:
+        needs, evidence = self.config.needs_of(fusion), list(self._teachers.values())
+        if Need.VERDICT in needs:
+            evidence.append(self.verdict())
+        if Need.CERTAINTY in needs and (probe := self.config.probe):
             evidence += [
-                self.training("probe", name, config.probe, [job]) for name, job in teachers.items()
+                self.training("probe", name, probe, [job]) for name, job in self._teachers.items()
             ]
-        if config.needs_truth:
+        if Need.TRUTH in needs:
             evidence.append(self._truth["target"])
-        return self.add("choose_policy", "", evidence, config.fusion.policy, config.fusion.seed)
+        return evidence
+
+    def score(self, name: str, made: dict[str, str]) -> str:
+        truth = self.yardstick(self.run.scored_splits(name))
+        if variant := self.config.compare.get(name):
+            return self.add("score", name, self.evidence(variant) + truth, variant.model_dump())
+        return self.add("score", name, [made[name], *truth])
+
+    def yardstick(self, splits: list[str]) -> list[str]:
+        """The truth of these splits, and the calibration images, which scores leave out."""
+        truth = [self._truth[split] for split in splits]
+        return truth + self._calibration if splits else []
+
+    def _place(self) -> tuple[str, str]:
+        cache, output = self.run.cache, self.run.output
+        return os.path.relpath(cache, output), run_name(cache, output)

@@ -59,12 +59,12 @@ class Plan(BaseModel):
                 wanted.update(job.needs)
         return [self.receipt(job_id) for job_id in self.jobs if job_id in wanted]
 
-    def pending_teachers(self) -> dict[str, bool]:
-        """Those that have to predict, and whether all that they need is there already."""
+    def pending_writers(self) -> dict[str, bool]:
+        """Who has to write to the cache, and whether all that they need is there already."""
         return {
             job.subject: all(receipt.exists() for receipt in self._receipts_up_to(job.needs))
             for job_id, job in self.jobs.items()
-            if job.rule in ("run_network", "import_predictions")
+            if job.rule in ("run_network", "import_predictions", "describe_images")
             and not self.receipt(job_id).exists()
         }
 
@@ -95,7 +95,7 @@ def open_plan(files: Sequence[Path], overrides: Mapping[str, Any], is_main_proce
     plan = Plan(config=config, jobs=graph.jobs, targets=graph.targets)
     for job_id in plan.jobs:
         void_if_untrue(plan.receipt(job_id), run.output)
-    if pending := plan.pending_teachers():
+    if pending := plan.pending_writers():
         need = decimal(require_space(run, pending))
         print(f"The cache and the labels will grow by about {need}.", file=sys.stderr)
     if run.digest_memo.exists():

@@ -9,9 +9,10 @@ from segfuse.config.schema import LABELS, STUDENT, Config
 from segfuse.config.sections import TrainedSettings
 from segfuse.data.images import Frame, find_frames
 from segfuse.data.masks import LabelSource, MaskFolder, require_files
-from segfuse.errors import blamed_on
-from segfuse.labelling.methods import METHODS
-from segfuse.networks import card
+from segfuse.errors import SegfuseError, blamed_on, listed
+from segfuse.judging.features import Features
+from segfuse.needs import Need
+from segfuse.networks import card, hub
 from segfuse.report.scores import Score
 from segfuse.storage.hashing import digest, file_digest, recall_digests
 from segfuse.storage.outputs import WORK, Outputs
@@ -43,10 +44,26 @@ class Run:
 
     def frames(self, split: str) -> list[Frame]:
         if split not in self._frames:
-            folder = self.config.splits[split].images or self.output / SCENES / split / "images"
+            given = self.config.splits[split]
             with blamed_on(f"{split}.images"):
-                self._frames[split] = find_frames(folder)
+                frames = find_frames(given.images or self.output / SCENES / split / "images")
+            if split == "calibration" and given.labels:
+                with blamed_on("calibration.labels"):
+                    frames = MaskFolder(given.labels, self.classes).labelled(frames)
+            self._frames[split] = frames
         return self._frames[split]
+
+    def scored_frames(self, split: str) -> list[Frame]:
+        """Calibration images steer the labels, so they must not count."""
+        if not self.config.calibration:
+            return self.frames(split)
+        steering = {frame.digest for frame in self.frames("calibration")}
+        if frames := [frame for frame in self.frames(split) if frame.digest not in steering]:
+            return frames
+        raise SegfuseError(
+            f"all images of {split} are calibration images, so none is left to score. "
+            f"Give `calibration.labels` only a few files, or remove `{split}.labels`."
+        )
 
     def truth(self, split: str) -> MaskFolder:
         folder = self.config.splits[split].labels or self.output / SCENES / split / "labels"
@@ -59,15 +76,19 @@ class Run:
         return self._masks(self.output / LABELS, self.frames("target"))
 
     def splits_of(self, name: str) -> list[str]:
-        """The splits that a teacher, the labels or the student cover."""
-        teacher = self.config.teachers.get(name)
+        """The splits that a teacher, the labels, a compared variant or the student cover."""
+        config, teacher = self.config, self.config.teachers.get(name)
         is_short = isinstance(teacher, PredictionsSettings) and not teacher.validation_predictions
-        if name == LABELS or is_short or not self.config.validation:
-            return ["target"]
-        return ["target", "validation"]
+        covers = {
+            "target": True,
+            "validation": (teacher or name == STUDENT) and not is_short,
+            "calibration": teacher and Need.VERDICT in config.needs,
+        }
+        return [split for split in config.splits if covers.get(split)]
 
     def scored_splits(self, name: str) -> list[str]:
-        return [split for split in self.splits_of(name) if self.config.splits[split].has_labels]
+        splits = [split for split in self.splits_of(name) if split != "calibration"]
+        return [split for split in splits if self.config.splits[split].has_labels]
 
     def class_map(self, name: str) -> ClassMap:
         given = self.config.teachers.get(name)
@@ -80,10 +101,11 @@ class Run:
         """The student counts as one, so that it is run and cached in the same way."""
         class_map = self.class_map(name)
         match given := self.config.teachers.get(name):
-            case PredictionsSettings(predictions=target, validation_predictions=validation):
-                folder = validation if validation and split == "validation" else target
+            case PredictionsSettings():
                 with blamed_on(f"teachers.{name}"):
-                    return FolderTeacher(folder, class_map, given)
+                    if folder := given.folder(split):
+                        return FolderTeacher(folder, class_map, given)
+                    return self._on_twins(given, class_map)
             case GivenNetwork():
                 network = given
             case TrainedSettings():
@@ -98,7 +120,7 @@ class Run:
     def predictions(self, name: str, split: str) -> CachedPredictions:
         teacher, frames = self.teacher(name, split), self.frames(split)
         if isinstance(teacher, FolderTeacher):
-            needs_softmax = split == "target" and METHODS[self.config.fusion.method].needs_softmax
+            needs_softmax = split == "target" and Need.SOFTMAX in self.config.needs
             with blamed_on(f"teachers.{name}"):
                 teacher.require(frames, softmax=needs_softmax)
         return CachedPredictions(self.cache, teacher, self.softmax_scale(name))
@@ -107,11 +129,26 @@ class Run:
         return {name: self.predictions(name, "target") for name in self.config.teachers}
 
     def downloaded(self, repository: str) -> Path:
-        return self.work / "weights" / f"{repository}.safetensors"
+        return self.work / "weights" / repository
+
+    def features(self) -> Features:
+        backbone = self.config.judge.backbone
+        folder = backbone if isinstance(backbone, Path) else self.downloaded(backbone)
+        return Features(self.cache, folder, self.config.judge.patches)
+
+    def judged_frames(self) -> dict[str, list[Frame]]:
+        """The judge's sample, by split."""
+        config = self.config
+        splits = ["target", "calibration"] if config.calibration else ["target"]
+        return {each: config.judge.sample(self.frames(each), config.fusion.seed) for each in splits}
+
+    def described_frames(self) -> list[Frame]:
+        frames = [frame for sample in self.judged_frames().values() for frame in sample]
+        return frames + self.frames("target") if Need.FEATURES in self.config.needs else frames
 
     def weights(self, recipe: recipes.Recipe) -> Path | None:
         if recipe.repository:
-            return self.downloaded(recipe.repository)
+            return hub.weight_files(self.downloaded(recipe.repository))[0]
         return recipe.weights if isinstance(recipe.weights, Path) else None
 
     def training_key(
@@ -131,22 +168,41 @@ class Run:
         return self.work / "teachers" / f"{key}.safetensors"
 
     def probe_result(self, name: str) -> Path:
-        taught, held_back = self.config.probe.split(self.frames("target"))
-        key = self.training_key(
-            self.config.probe, taught + held_back, self.predictions(name, "target")
-        )
+        recipe = self.config.probe
+        assert recipe
+        taught, held_back = recipe.split(self.frames("target"))
+        key = self.training_key(recipe, taught + held_back, self.predictions(name, "target"))
         return self.work / "probes" / f"{key}.json"
 
     def score_result(self, name: str) -> Path:
         return self.work / "scores" / f"{digest(name)}.json"
 
     def scored_names(self) -> list[str]:
-        names = [*self.config.teachers, LABELS, *([STUDENT] if self.config.student else [])]
+        config = self.config
+        names = [*config.teachers, *config.compare, LABELS, *([STUDENT] if config.student else [])]
         return [name for name in names if self.scored_splits(name)]
 
     def scores(self) -> list[Score]:
         files = [self.score_result(name) for name in self.scored_names()]
         return [Score(*fields) for file in files for fields in json.loads(file.read_bytes())]
+
+    def _on_twins(self, given: PredictionsSettings, class_map: ClassMap) -> FolderTeacher:
+        """For calibration images that are copies of images for which the teacher has files."""
+        teacher = FolderTeacher(given.predictions, class_map, given)
+        twins: dict[str, tuple[FolderTeacher, Frame]] = {}
+        for split in ("validation", "target"):
+            if folder := given.folder(split):
+                lender = FolderTeacher(folder, class_map, given)
+                twins |= {frame.digest: (lender, frame) for frame in self.frames(split)}
+        frames = self.frames("calibration")
+        if new := [frame.path for frame in frames if frame.digest not in twins]:
+            raise SegfuseError(
+                f"it has no predictions for the calibration images {listed(new, 3)}. Give it "
+                "`calibration_predictions:`, or calibrate with exact copies of target images."
+            )
+        for frame in frames:
+            teacher.borrow(frame, *twins[frame.digest])
+        return teacher
 
     def _masks(self, folder: Path, frames: Sequence[Frame]) -> MaskFolder:
         masks = MaskFolder(folder, self.classes)

@@ -6,7 +6,7 @@ from segfuse.config.schema import LABELS
 from segfuse.pipeline.plan import Plan
 from segfuse.pipeline.run import STUDENT_FILE, Run
 from segfuse.policies import files as policy_files
-from segfuse.report import scores
+from segfuse.report import diagnostics, scores
 
 
 def print_summary(plan: Plan) -> None:
@@ -18,8 +18,9 @@ def print_summary(plan: Plan) -> None:
     for title, name, is_made in [
         ("Labels", LABELS, "fuse" in done),
         ("Policy", policy_files.FILE_NAME, "choose_policy" in done),
+        ("Disputes", diagnostics.BY_IMAGE, "diagnose" in done),
         ("Student", STUDENT_FILE, "train_student" in done),
         ("Scores", scores.FILE_NAME, is_scored),
     ]:
         if is_made:
-            console.print(f"{title + ':':9}{run.output / name}")
+            console.print(f"{title + ':':10}{run.output / name}")

@@ -1,22 +1,45 @@
 """From the `policy` setting to a teacher for each class."""
 
-from collections.abc import Mapping
-from typing import TypeAlias
-
-import numpy as np
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
 
 from segfuse.data.classes import Classes
 from segfuse.errors import SegfuseError
-from segfuse.policies.evidence import Evidence
-from segfuse.policies.merits import POLICIES, NamedPolicy
-from segfuse.scoring.iou import class_mean
-from segfuse.teachers.teacher import fingerprint
-
-Policy: TypeAlias = dict[str, str | None]
-"""The teacher for each class, in the order of the classes. With `None`, nobody claims it."""
+from segfuse.needs import Need
+from segfuse.policies import merits
+from segfuse.policies.auto import Candidate, rank_candidates
+from segfuse.policies.evidence import Evidence, Merits, Policy
 
 PolicySetting: TypeAlias = str | Policy
 """A named policy, a teacher, or a policy in full."""
+
+
+class Choice(NamedTuple):
+    policy: Policy
+    candidates: Sequence[Candidate] = ()
+
+
+class NamedPolicy(NamedTuple):
+    choose: Callable[[Evidence], Choice]
+    needs: Need = Need.NOTHING
+
+
+def _auto(evidence: Evidence) -> Choice:
+    candidates = rank_candidates(evidence)
+    return Choice(candidates[0].policy, candidates)
+
+
+def _by(merit: Callable[[Evidence], Merits]) -> Callable[[Evidence], Choice]:
+    return lambda evidence: Choice(merits.best_by(merit(evidence), evidence))
+
+
+POLICIES = {
+    "auto": NamedPolicy(_auto, Need.VERDICT | Need.CERTAINTY),
+    "certainty": NamedPolicy(_by(merits.certainty), Need.CERTAINTY),
+    "agreement": NamedPolicy(_by(merits.agreement), Need.VERDICT),
+    "oracle": NamedPolicy(_by(merits.oracle), Need.TRUTH),
+    "random": NamedPolicy(_by(merits.random)),
+}
 
 
 def named_policy(setting: PolicySetting, teachers: int) -> NamedPolicy | None:
@@ -24,33 +47,13 @@ def named_policy(setting: PolicySetting, teachers: int) -> NamedPolicy | None:
     return POLICIES.get(setting) if isinstance(setting, str) and teachers > 1 else None
 
 
-def choose_policy(setting: PolicySetting, evidence: Evidence) -> Policy:
-    teachers, classes = evidence.teachers, evidence.classes
+def choose_policy(setting: PolicySetting, evidence: Evidence) -> Choice:
+    teachers = evidence.teachers
     if not isinstance(setting, str):
-        return setting
-    named = named_policy(setting, len(teachers))
-    if named is None:
-        only = setting if setting in teachers else next(iter(teachers))
-        return {
-            name: only if has else None
-            for name, has in zip(classes, teachers[only].has_class, strict=True)
-        }
-
-    merits = {
-        teacher: np.nan_to_num(named.merit(evidence, teacher), nan=-1) for teacher in teachers
-    }
-    # Of equals, `max` takes the first: the better teacher overall, and then by content.
-    ranking = sorted(
-        teachers, key=lambda t: (-class_mean(merits[t]), fingerprint(teachers[t], evidence.frames))
-    )
-    return {
-        name: max(
-            (teacher for teacher in ranking if teachers[teacher].has_class[label]),
-            key=lambda teacher: merits[teacher][label],
-            default=None,
-        )
-        for label, name in enumerate(classes)
-    }
+        return Choice(setting)
+    if named := named_policy(setting, len(teachers)):
+        return named.choose(evidence)
+    return Choice(merits.alone(setting if setting in teachers else next(iter(teachers)), evidence))
 
 
 def refuse_lacking(

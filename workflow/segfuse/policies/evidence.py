@@ -1,22 +1,32 @@
 """What a policy may look at."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from segfuse.data.classes import Classes
 from segfuse.data.images import Frame
 from segfuse.data.masks import MaskFolder
+from segfuse.judging.verdict import Verdict
 from segfuse.scoring.iou import PerClass
 from segfuse.teachers.teacher import StoredPredictions
+
+Policy: TypeAlias = dict[str, str | None]
+"""The teacher for each class, in the order of the classes. With `None`, nobody claims it."""
+
+Merits: TypeAlias = Mapping[str, PerClass]
+"""By teacher."""
 
 
 @dataclass(frozen=True)
 class Evidence:
+    """The optional parts are there if the policy needs them."""
+
     classes: Classes
     teachers: Mapping[str, StoredPredictions]
     frames: Sequence[Frame]
     seed: int
-    certainty: Callable[[str], PerClass]
-    """The result of a teacher's probe."""
-    truth: Callable[[], MaskFolder]
-    """For the oracle alone."""
+    verdict: Verdict | None = None
+    probes: Merits | None = None
+    """The certainties of full students, which replace those of the verdict's linear probes."""
+    truth: MaskFolder | None = None

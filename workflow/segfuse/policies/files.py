@@ -5,16 +5,17 @@ from pathlib import Path
 
 import yaml
 
-from segfuse.data.classes import Classes
+from segfuse.data.classes import MEAN, Classes
 from segfuse.errors import SegfuseError, blamed_on, listed
 from segfuse.names import advice, find_name, match_keys, match_name
-from segfuse.policies.choice import Policy, PolicySetting
-from segfuse.policies.merits import POLICIES
+from segfuse.policies.choice import POLICIES, Choice, PolicySetting
+from segfuse.policies.evidence import Policy
 from segfuse.settings import locate
+from segfuse.storage.csv_files import encode_csv
 from segfuse.storage.outputs import Outputs
 from segfuse.storage.yaml_files import read_mapping
 
-FILE_NAME = "policy.yaml"
+FILE_NAME, CANDIDATES = "policy.yaml", "candidates.csv"
 HEADER = (
     "# segfuse policy, format 1: the teacher that each class comes from.\n"
     "# To change it, edit a copy and give that as the policy.\n"
@@ -57,12 +58,28 @@ def refuse_edited_policy(
         )
 
 
-def write_policy(outputs: Outputs, policy: Policy) -> None:
+def write_choice(outputs: Outputs, choice: Choice) -> None:
+    policy, candidates = choice
     if outputs.is_edited(FILE_NAME):
         refuse_edited_policy(outputs, policy, tuple(policy), {t for t in policy.values() if t})
     else:
         text = HEADER + yaml.safe_dump(policy, sort_keys=False, allow_unicode=True)
         outputs.write(FILE_NAME, text.encode())
+    rows = [
+        (each.name, name, each.policy.get(name), value)
+        for each in candidates
+        for name, value in zip([*policy, MEAN], [*each.iou, each.miou], strict=True)
+    ]
+    if rows:
+        header = ["candidate", "class", "teacher", "estimated_iou"]
+        outputs.write(CANDIDATES, encode_csv(header, rows))
+    else:
+        outputs.withdraw(CANDIDATES)
+
+
+def withdraw_choice(outputs: Outputs) -> None:
+    outputs.withdraw(FILE_NAME)
+    outputs.withdraw(CANDIDATES)
 
 
 def _complete(given: Mapping[str, object], classes: Classes, teachers: Collection[str]) -> Policy:

@@ -1,8 +1,6 @@
 """`scores.csv`, and tables for the terminal."""
 
-import csv
 from collections.abc import Sequence
-from io import StringIO
 from math import isnan
 from typing import NamedTuple
 
@@ -13,9 +11,9 @@ from rich.text import Text
 
 from segfuse.data.classes import MEAN, Classes
 from segfuse.scoring.iou import class_mean
+from segfuse.storage.csv_files import encode_csv
 
 FILE_NAME = "scores.csv"
-FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 
 
 class Score(NamedTuple):
@@ -29,14 +27,12 @@ class Score(NamedTuple):
 
 
 def scores_csv(scores: Sequence[Score], classes: Classes) -> bytes:
-    text = StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["name", "split", "class", "iou"])
-    for score in scores:
-        for name, value in zip([*classes, MEAN], [*score.iou, score.miou], strict=True):
-            number = "" if isnan(value) else f"{value:.4f}"
-            writer.writerow([_inert(score.name), score.split, _inert(name), number])
-    return text.getvalue().encode()
+    rows = (
+        (score.name, score.split, name, value)
+        for score in scores
+        for name, value in zip([*classes, MEAN], [*score.iou, score.miou], strict=True)
+    )
+    return encode_csv(["name", "split", "class", "iou"], rows)
 
 
 def miou_table(scores: Sequence[Score]) -> Table:
@@ -59,8 +55,3 @@ def _table(headings: Sequence[str], rows: Sequence[tuple[str, Sequence[float]]])
     for name, values in rows:
         table.add_row(Text(name), *("-" if isnan(value) else f"{value:.1f}" for value in values))
     return table
-
-
-def _inert(name: str) -> str:
-    """A spreadsheet must not take a name for a formula."""
-    return f"'{name}" if name.startswith(FORMULA_SIGNS) else name

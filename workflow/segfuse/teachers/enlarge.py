@@ -1,14 +1,22 @@
-"""Bringing a softmax map to the size of its image."""
+"""Bringing a map to the size of its image, as a whole or at some pixels."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from segfuse.arrays import read_only
+from segfuse.arrays import Floats, read_only
 
 Taps = tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.float32]]
+
+
+class Spots(NamedTuple):
+    """Pixels of an image of this shape."""
+
+    rows: NDArray[np.intp]
+    columns: NDArray[np.intp]
+    shape: tuple[int, int]
 
 
 def enlarge(maps: NDArray[Any], shape: tuple[int, int]) -> NDArray[Any]:
@@ -16,13 +24,26 @@ def enlarge(maps: NDArray[Any], shape: tuple[int, int]) -> NDArray[Any]:
     if maps.shape[1:] == shape:
         return maps
     rounding = np.float32(0.5 if maps.dtype == np.uint8 else 0)
-    rows, columns = _taps(maps.shape[1], shape[0]), _taps(maps.shape[2], shape[1])
+    rows, columns = (
+        _taps(old, new, np.arange(new)) for old, new in zip(maps.shape[1:], shape, strict=True)
+    )
     return _interpolate(read_only(maps), rows, columns, rounding)
 
 
-def _taps(old: int, new: int) -> Taps:
-    """For each new pixel: its two old neighbours, and the weight of the second."""
-    centres = ((np.arange(new) + 0.5) * old / new - 0.5).clip(0, old - 1)
+def values_at(grid: NDArray[Any], spots: Spots) -> Floats:
+    """(h, w, C) to (N, C): what the enlarged grid would hold at the N spots."""
+    above, below, down = _taps(grid.shape[0], spots.shape[0], spots.rows)
+    left, right, across = _taps(grid.shape[1], spots.shape[1], spots.columns)
+    upper, lower = (
+        grid[row, left] * (1 - across[:, None]) + grid[row, right] * across[:, None]
+        for row in (above, below)
+    )
+    return np.asarray(upper + down[:, None] * (lower - upper), np.float32)
+
+
+def _taps(old: int, new: int, pixels: NDArray[np.intp]) -> Taps:
+    """For each of the new pixels: its two old neighbours, and the weight of the second."""
+    centres = ((pixels + 0.5) * old / new - 0.5).clip(0, old - 1)
     first = centres.astype(np.uint32)
     return first, np.minimum(first + 1, old - 1), (centres - first).astype(np.float32)
 

@@ -37,9 +37,16 @@ class FolderTeacher:
         require_files(frames, self.masks | self.maps, self.folder)
         if softmax and (bare := [frame.name for frame in frames if not self.has_softmax(frame)]):
             raise SegfuseError(
-                f"{self.folder} has no softmax map (.npy or .npz) for {listed(bare)}, and this "
-                "fusion method needs them. Add them, or use 'channel' or 'pixel'."
+                f"{self.folder} has no softmax map (.npy or .npz) for {listed(bare)}. Add "
+                "them, or fuse without 'mean' and without a `min_certainty` for 'channel'."
             )
+
+    def borrow(self, frame: Frame, lender: "FolderTeacher", twin: Frame) -> None:
+        """Answer for `frame` with the files that `lender` has for the same image."""
+        for mine, theirs in ((self.masks, lender.masks), (self.maps, lender.maps)):
+            mine.pop(frame.name, None)
+            if twin.name in theirs:
+                mine[frame.name] = theirs[twin.name]
 
     def key(self, frame: Frame) -> str:
         files = self.masks.get(frame.name), self.maps.get(frame.name)

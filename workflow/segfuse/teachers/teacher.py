@@ -33,6 +33,8 @@ class StoredPredictions(LabelSource, Protocol):
     has_class: tuple[bool, ...]
     softmax_scale: float
 
+    def has_softmax(self, frame: Frame) -> bool: ...
+
     def softmax(self, frame: Frame) -> Softmax: ...
 
 

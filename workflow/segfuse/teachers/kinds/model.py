@@ -26,7 +26,7 @@ class Format(NamedTuple):
     extra: str = ""
 
 
-FOLDER = Format("transformers_folder", "transformers", "transformers")
+FOLDER = Format("transformers_folder")
 FORMATS = {
     ".onnx": Format("onnx_file", "onnxruntime", "onnx"),
     **dict.fromkeys([".pt", ".pt2", ".pth", ".torchscript", ".jit"], Format("torch_archive")),

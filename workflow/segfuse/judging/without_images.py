@@ -1,0 +1,33 @@
+"""What predictions alone allow: the model of Dawid and Skene, on the teachers' softmax maps.
+
+Each teacher has a confusion matrix. The matrices and the truth are estimated from one another.
+"""
+
+import numpy as np
+
+from segfuse.arrays import softmax
+from segfuse.judging import kinship
+from segfuse.judging.sample import Sample
+from segfuse.judging.trust import agreement, earned_trust
+from segfuse.judging.verdict import Findings
+
+ROUNDS = 10
+PSEUDOCOUNT = 0.1
+
+
+def compare_sample(sample: Sample) -> Findings:
+    teachers, classes, _ = sample.softmax.shape
+    kin = kinship.kinship(kinship.label_distances(sample.labels), kinship.BY_LABELS)
+    shares = 1 / kin.sum(axis=1)
+    votes = sample.softmax.reshape(teachers * classes, -1) / np.float32(255)
+
+    belief = np.asarray(np.tensordot(shares, sample.softmax, 1) + 1e-6, np.float32)
+    belief /= belief.sum(axis=0)
+    for _ in range(ROUNDS):
+        counts = (belief @ votes.T).reshape(classes, teachers, classes) + PSEUDOCOUNT
+        evidence = np.log(counts / counts.sum(axis=2, keepdims=True)) * shares[:, None]
+        prior = np.log(belief.mean(axis=1, keepdims=True) + 1e-9)
+        belief = softmax(evidence.reshape(classes, -1) @ votes + prior)
+
+    table = agreement(sample.labels, belief.argmax(axis=0).astype(np.uint8), classes)
+    return Findings(belief, earned_trust(table, sample.has_class, kin), None, None)

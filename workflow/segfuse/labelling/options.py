@@ -1,0 +1,29 @@
+"""The settings that a fusion method reads."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from segfuse.errors import SegfuseError
+from segfuse.settings import Settings
+
+# By method. `released` is what the code of the paper's authors does.
+PRESETS: dict[str, dict[str, dict[str, object]]] = {
+    "released": {
+        "channel": {"kernel": 5, "fill": True, "outsiders": True, "min_certainty": 0.9},
+        "mean": {"min_certainty": 0.9},
+    }
+}
+
+
+def _odd(kernel: int) -> int:
+    if kernel < 1 or kernel % 2 == 0:
+        raise SegfuseError(f"must be a positive odd number, such as 13, not {kernel}.")
+    return kernel
+
+
+class FusionOptions(Settings):
+    kernel: Annotated[int, AfterValidator(_odd)] = 13
+    fill: bool = False
+    outsiders: bool = False
+    min_certainty: float = Field(default=0, ge=0, le=1)

@@ -1,0 +1,25 @@
+"""What each rule does. A job skips what is done already, and returns the files it stands for."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from segfuse.pipeline.jobs import data, fusion, judging, scores, teachers, training
+from segfuse.pipeline.run import Run
+
+JOBS: dict[str, Callable[[Run, str], list[Path]]] = {
+    "draw_scenes": data.draw_scenes,
+    "download_weights": data.download_weights,
+    "train_teacher": training.train_teacher,
+    "import_predictions": teachers.predict,
+    "run_network": teachers.predict,
+    "index_cache": teachers.index_cache,
+    "describe_images": judging.describe_images,
+    "fit_judge": judging.fit_judge,
+    "probe": training.probe,
+    "choose_policy": fusion.choose_policy,
+    "fuse": fusion.fuse,
+    "train_student": training.train_student,
+    "score": scores.score,
+    "write_scores": scores.write_scores,
+    "diagnose": scores.diagnose,
+}

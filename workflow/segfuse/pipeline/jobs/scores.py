@@ -1,0 +1,48 @@
+"""Scores and diagnostics."""
+
+import json
+from pathlib import Path
+
+from segfuse.config.schema import LABELS
+from segfuse.data.masks import LabelSource
+from segfuse.pipeline.jobs.fusion import make_choice, make_fusion, stored_policy
+from segfuse.pipeline.run import Run
+from segfuse.report import diagnostics, scores
+from segfuse.scoring import iou
+from segfuse.storage.atomic import write_atomically
+
+
+def score(run: Run, name: str) -> list[Path]:
+    results = []
+    for split in run.scored_splits(name):
+        values = iou.score(_labels(run, name, split), run.truth(split), run.scored_frames(split))
+        results.append(scores.Score(name, split, values.tolist()))
+    write_atomically(run.score_result(name), json.dumps(results).encode())
+    return [run.score_result(name)]
+
+
+def write_scores(run: Run, _: str) -> list[Path]:
+    if results := run.scores():
+        run.outputs.write(scores.FILE_NAME, scores.scores_csv(results, run.classes))
+        return [run.output / scores.FILE_NAME]
+    run.outputs.withdraw(scores.FILE_NAME)
+    return []
+
+
+def diagnose(run: Run, _: str) -> list[Path]:
+    truth = run.truth("target") if run.config.target.has_labels else None
+    scored = set(run.scored_frames("target") if truth else [])
+    policy, kernel = stored_policy(run), run.config.fusion.kernel
+    diagnosis = diagnostics.Diagnosis(run.ensemble(), policy, kernel, truth, scored)
+    tables = diagnosis.tables(run.frames("target"))
+    for name, table in tables.items():
+        run.outputs.write(name, table)
+    if diagnostics.BY_CLASS not in tables:
+        run.outputs.withdraw(diagnostics.BY_CLASS)
+    return [run.output / name for name in tables]
+
+
+def _labels(run: Run, name: str, split: str) -> LabelSource:
+    if variant := run.config.compare.get(name):
+        return make_fusion(run, variant, make_choice(run, variant).policy)
+    return run.fused_labels() if name == LABELS else run.predictions(name, split)
