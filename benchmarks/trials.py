@@ -88,7 +88,7 @@ class Trial:
 
 @dataclass
 class Distorted:
-    """A teacher whose pixels come from other places, or whose labels alone are kept."""
+    """The label maps of a teacher, distorted or not, without its softmax maps."""
 
     original: StoredPredictions
     distortion: Distortion | None = None

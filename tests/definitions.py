@@ -24,16 +24,36 @@ def overlap(areas):
     return {pixel for pixel, count in claims.items() if count > 1}
 
 
-def channel(labels, policy, kernel):
+def channel(labels, policy, kernel, fill=False, outsiders=False):
     areas = claimed_areas(labels, policy)
     fused = np.full(labels.shape[1:], 255)
     for y, x in pixels(labels):
-        support = {
-            c: sum(max(abs(v - y), abs(u - x)) <= kernel // 2 for v, u in claimed)
-            for c, claimed in enumerate(areas)
-            if (y, x) in claimed
-        }
+        rivals = [c for c, claimed in enumerate(areas) if (y, x) in claimed]
+        if (fill and not rivals) or (outsiders and len(rivals) > 1):
+            rivals = range(len(areas))
+        support = Counter(
+            c for c in rivals for v, u in areas[c] if max(abs(v - y), abs(u - x)) <= kernel // 2
+        )
+        if fill and not support:
+            votes = [labels[t, y, x] for t in set(policy) - {None}]
+            support = Counter(c for c in votes if c != 255 and policy[c] is not None)
         fused[y, x] = lowest_of_the_best(support)
+    return fused
+
+
+def released(labels, softmax, policy):
+    """The fusion of the authors' code, from its description. `softmax` runs from 0 to 255."""
+    _, height, width = labels.shape
+    fused = np.empty((height, width), int)
+    for y, x in pixels(labels):
+        claims = [c for c, t in enumerate(policy) if labels[t, y, x] == c]
+        if len(claims) == 1:
+            [winner], window, divisor = claims, (y, x), 1
+        else:
+            window, divisor = np.s_[max(y - 2, 0) : y + 3, max(x - 2, 0) : x + 3], 25
+            winner = np.argmax([(labels[t][window] == c).sum() for c, t in enumerate(policy)])
+        certainty = Fraction(int(softmax[policy[winner], winner][window].sum()), 255 * divisor)
+        fused[y, x] = winner if certainty >= Fraction(9, 10) else 255
     return fused
 
 

@@ -48,9 +48,13 @@ def snakemake(*arguments, cwd, fails=False):
     return command("snakemake", "-s", snakefile, "--cores", "all", *arguments, cwd=cwd, fails=fails)
 
 
+def read_table(path):
+    with path.open() as file:
+        return list(csv.DictReader(file))
+
+
 def read_scores(output):
-    with (output / "scores.csv").open() as file:
-        rows = list(csv.DictReader(file))
+    rows = read_table(output / "scores.csv")
     return {(row["name"], row["split"], row["class"]): float(row["iou"] or "nan") for row in rows}
 
 
@@ -61,6 +65,8 @@ def work_done(printed):
         work[name] = work.get(name, 0) + int(count)
     if fused := re.search(r"([1-9]\d*) images fused", printed):
         work["fused"] = int(fused[1])
+    if described := re.search(r"([1-9]\d*) images described", printed):
+        work["described"] = int(described[1])
     return work | dict.fromkeys(re.findall(r"\[(.+)\] Training ", printed), 1)
 
 

@@ -29,7 +29,7 @@ def test_real_maps_are_small_exact_and_foreseen(lesson, test_data):
         for suffix in ("png", "npz"):
             shutil.copyfile(source / f"frame0.{suffix}", lesson.folder / f"it/00.{suffix}")
         plan = lesson.plan(teacher, classes="cityscapes")
-        foreseen += require_space(Run(plan.config), plan.pending_teachers())
+        foreseen += require_space(Run(plan.config), plan.pending_writers())
         [(labels, softmax)] = lesson.predict(teacher)
         assert_array_equal(labels, read(source / "frame0.png"))
         assert_array_equal(softmax, np.load(source / "frame0.npz")["probabilities"])

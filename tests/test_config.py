@@ -6,7 +6,9 @@ import pytest
 
 from projects import CLASSES, ROOT, save
 from segfuse.config import schema, sections
+from segfuse.config.fusion import FusionSettings
 from segfuse.errors import SegfuseError
+from segfuse.judging.settings import JudgeSettings
 from segfuse.pipeline.plan import open_plan
 from segfuse.training.recipe import ProbeRecipe
 
@@ -77,7 +79,25 @@ def teacher(**keys):
         (only(factory="json:loads", environment="nowhere"), "no conda environment"),
         ({"student": {"network": "deeplabv2-drn-d-54"}}, "no ImageNet weights for DRN"),
         ({"softmax_scale": 0, "fusion": {"method": "mean"}}, "raise `softmax_scale:`"),
+        ({"softmax_scale": 0, "compare": ["released"]}, "raise `softmax_scale:`"),
         ({"output": "{out}"}, "for a wildcard"),
+        ({"judge": {"backbone": "images/nowhere"}}, "judge.backbone: there is no folder"),
+        ({"judge": {"backbone": "images"}}, "save_pretrained"),
+        ({"compare": ["pixle"]}, "compare: unknown method, policy or preset 'pixle'. Did you"),
+        ({"compare": ["pixel", "Pixel"]}, "'pixel' is given twice"),
+        ({"compare": "pixel, mean"}, "expected a list"),
+        ({"compare": {"skyer": "pixel"}}, "skyer already has a row"),
+        ({"compare": {"mine": {"policy": "skier"}}}, "compare: mine: policy: 'skier' is no"),
+        ({"compare": {"mine": {"kernel": 2}}}, "compare.mine.kernel: must be a positive odd"),
+        ({"compare": ["pixel"], "fusion": {}, "target": {"images": "images"}}, "compare is for"),
+        ({"calibration": {"images": "images"}}, "give it `labels:`"),
+        ({"calibration": {"images": "images/a", "labels": "truth/b"}}, "there is no image for"),
+        ({"calibration": {"images": "images", "labels": "truth"}}, "none is left to score"),
+        (
+            {"calibration": {"images": "truth/a", "labels": "truth/a"}, "fusion": {}},
+            "teachers.roadie: it has no predictions for the calibration images",
+        ),
+        (teacher(calibration_predictions="skyer"), "give `calibration:` too"),
     ],
 )
 def test_a_bad_config_is_refused_and_writes_nothing(project, changes, message):
@@ -142,7 +162,9 @@ def test_two_images_cannot_share_a_label_file(project):
         plan(project.write())
 
 
-@pytest.mark.parametrize("name", ["labels/top.png", "policy.yaml", "scores.csv", "cache/notes.txt"])
+@pytest.mark.parametrize(
+    "name", ["labels/top.png", "policy.yaml", "scores.csv", "disagreement.csv", "cache/notes.txt"]
+)
 def test_a_file_of_the_user_in_the_way(project, name):
     (project.output / name).parent.mkdir(parents=True)
     (project.output / name).write_text("mine")
@@ -151,7 +173,7 @@ def test_a_file_of_the_user_in_the_way(project, name):
 
 
 def test_the_docs_explain_every_key():
-    models = [schema.Config, sections.Split, sections.FusionSettings, ProbeRecipe]
+    models = [schema.Config, sections.Split, FusionSettings, JudgeSettings, ProbeRecipe]
     keys = {
         key for model in [*models, *sections.TEACHER_KINDS.values()] for key in model.model_fields
     }

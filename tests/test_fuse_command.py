@@ -149,7 +149,10 @@ def test_files_of_others_are_never_overwritten(fuse, project):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ([], "give --images"),
+        (["--policy", "certainty"], "Give --images"),
+        (["--min-certainty", "90"], "less than or equal to 1"),
+        (["--preset", "release"], "Did you mean 'released'?"),
+        (["--backbone", "nowhere"], "there is no folder"),
         (["--policy", "oracle"], "--truth"),
         (["--policy", "skier"], "Did you mean 'skyer'?"),
         (["--method", "pixle"], "Did you mean 'pixel'?"),

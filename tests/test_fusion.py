@@ -20,6 +20,16 @@ def test_channel_is_its_definition(ensemble, kernel):
     assert_array_equal(fused, definitions.channel(labels, policy, kernel))
 
 
+@given(ensembles(max_classes=6), kernels, st.booleans(), st.booleans(), generators)
+def test_filling_and_outsiders_are_their_definition(ensemble, kernel, fill, outsiders, random):
+    labels, policy = ensemble
+    policy = [None if random.random() < 0.2 else teacher for teacher in policy]
+    assert_array_equal(
+        fuse_channel(labels, policy, kernel, fill=fill, outsiders=outsiders),
+        definitions.channel(labels, policy, kernel, fill, outsiders),
+    )
+
+
 @given(ensembles(), generators)
 def test_the_order_of_teachers_does_not_matter(ensemble, random):
     labels, policy = ensemble

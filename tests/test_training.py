@@ -115,10 +115,8 @@ def test_the_surest_teacher_that_has_the_class_gets_it():
     certainties = {"a": [0.9, np.nan, 0.99, np.nan], "b": [0.8, 0.4, 0.5, np.nan]}
     has_class = {"a": (True, True, False, False), "b": (True, True, True, False)}
     teachers = {name: SimpleNamespace(has_class=has) for name, has in has_class.items()}
-    evidence = Evidence(
-        tuple("wxyz"), teachers, [], 0, lambda name: np.array(certainties[name]), None
-    )
-    assert choose_policy("certainty", evidence) == {"w": "a", "x": "b", "y": "b", "z": None}
+    evidence = Evidence(tuple("wxyz"), teachers, [], 0, probes=certainties)
+    assert choose_policy("certainty", evidence).policy == {"w": "a", "x": "b", "y": "b", "z": None}
 
 
 def test_a_probe_is_judged_on_images_that_it_has_not_seen():
