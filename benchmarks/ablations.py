@@ -13,7 +13,7 @@ import numpy as np
 from trials import Trial, open_trial, print_header, print_row
 
 CHANGES = {
-    "As it is": ("judging.with_images.ROUNDS", 6),
+    "As it is": ("judging.with_images.ROUNDS", 4),
     "A hundredth of the penalty": ("judging.with_images.PENALTY", 0.05),
     "No class balance": ("judging.with_images.BALANCE", 0),
     "One round": ("judging.with_images.ROUNDS", 1),

@@ -61,6 +61,16 @@ def short_of_memory(most):
     return Calls(forward)
 
 
+def greedy(megabytes):
+    """Takes so much memory for each image, one image after the other."""
+
+    def forward(images):
+        hoard = [image.new_zeros(megabytes * 250_000) for image in images]
+        return images + hoard[0][0]
+
+    return Calls(forward)
+
+
 def in_half_precision(change):
     """Tells in its output whether it ran in half precision."""
 

@@ -18,7 +18,11 @@ def template(tmp_path_factory):
     }
     validation = {"images": "images/a", "labels": "truth/a"}
     project.printed = project.run(
-        teachers=teachers, validation=validation, fusion={}, probe=TINY, student=TINY
+        teachers=teachers,
+        validation=validation,
+        fusion={"policy": "certainty"},
+        probe=TINY,
+        student=TINY,
     )
     return project
 
@@ -75,7 +79,7 @@ def test_a_student_serves_as_a_teacher(template, project):
     assert now["old", "target", "car"] == 0
 
 
-def test_the_fuse_command_probes_as_the_workflow_does(segfuse, project):
+def test_the_fuse_command_judges_as_the_workflow_does(segfuse, project):
     project.run(
         "labels", teachers={name: {"predictions": name} for name in TEACHERS[:2]}, fusion={}
     )

@@ -22,6 +22,7 @@ class TorchModule:
     def __init__(self, module: Any):
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self.module = module.to(self.device)
+        torch.backends.cudnn.allow_tf32 = False  # or float32 would be no finer than float16
 
     def forward(self, images: Tensor, half: bool) -> dict[str, Tensor]:
         images = images.to(self.device)

@@ -8,7 +8,7 @@ from torch.nn import functional
 from segfuse.arrays import Floats, Labels
 from segfuse.judging.components import Components
 
-ROWS_PER_CLASS, MOST_ROWS = 1500, 40_000
+ROWS_PER_CLASS, MOST_ROWS = 4000, 40_000
 
 
 class Classifier:

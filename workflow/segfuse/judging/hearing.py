@@ -4,9 +4,6 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from segfuse.arrays import UNLABELLED
 from segfuse.data.images import Frame
 from segfuse.data.masks import LabelSource
 from segfuse.errors import SegfuseError
@@ -66,8 +63,4 @@ class Hearing:
             findings = judge_sample(sample, self.features)
         else:
             findings = compare_sample(sample)
-        belief = findings.belief / findings.belief.sum(axis=0)
-        is_known = sample.known != UNLABELLED
-        belief[:, is_known] = sample.known[is_known] == np.arange(len(belief))[:, None]
-        findings = findings._replace(belief=belief)
         return Verdict(self.key, self.teachers, sample.labels, sample.support, findings)

@@ -19,6 +19,7 @@ from segfuse.teachers.teacher import StoredPredictions
 PIXELS = 200_000
 MOST_VALUES = 100_000_000  # pixels x teachers x classes: this bounds the memory
 WINDOW = 13
+STRIDES = 1.324717957244746 ** -np.arange(1, 3)  # Roberts' R2 sequence: more even than chance
 CALIBRATION_HALF = 10  # so many labelled images get half of the sample
 
 
@@ -67,7 +68,9 @@ def _draw(
 ) -> tuple[tuple[Frame, Spots], Labels, NDArray[np.uint8], Softmax, Labels]:
     maps = np.stack([teacher.labels(frame) for teacher in part.teachers])
     random = np.random.default_rng([seed, *frame.digest.encode()])
-    places = np.sort(random.integers(maps[0].size, size=ceil(density * maps[0].size)))
+    steps = np.arange(ceil(density * maps[0].size))[:, None] * STRIDES
+    points = ((random.random(2) + steps) % 1 * frame.shape).astype(np.intp)
+    places = np.sort(points[:, 0] * frame.shape[1] + points[:, 1])
     places = places[(maps.reshape(len(maps), -1)[:, places] != UNLABELLED).any(axis=0)]
     known = np.full(len(places), UNLABELLED, np.uint8)
     if part.truth:

@@ -14,7 +14,7 @@ from segfuse.judging.judge import Judge
 
 class Findings(NamedTuple):
     belief: Floats
-    """(C, N): how likely each class is at each pixel of the sample, up to a factor per pixel."""
+    """(C, N): how likely each class is at each pixel of the sample."""
     trust: Floats
     """(T, C): the weight of each teacher in each class."""
     judge: Judge | None

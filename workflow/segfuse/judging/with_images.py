@@ -10,6 +10,7 @@ import torch
 from segfuse.arrays import UNLABELLED, Floats, Labels
 from segfuse.fusion.weighted import weighted_scores
 from segfuse.judging import kinship
+from segfuse.judging.calibration import calibrated
 from segfuse.judging.classifier import Classifier
 from segfuse.judging.components import Components, find_components
 from segfuse.judging.features import Features
@@ -19,7 +20,7 @@ from segfuse.judging.trust import agreement, earned_trust, overall
 from segfuse.judging.verdict import Findings
 from segfuse.scoring.certainty import mean_certainty
 
-ROUNDS, STEPS = 6, 8
+ROUNDS, STEPS = 4, 12
 PENALTY, BALANCE = 5.0, 0.8
 FEWEST_PIXELS = 10  # of a class, for the judge to have an opinion of it
 COPY = 0.003  # the distance below which a teacher is no second opinion
@@ -47,8 +48,16 @@ def judge_sample(sample: Sample, features: Features) -> Findings:
 
     weights = classifier.weights @ components.basis.T
     judge = Judge(weights, classifier.bias - weights @ components.centre, knows, say)
-    # Squared, since a sum of soft votes is less sure than it has reason to be.
-    return Findings(scores**2, trust, judge, _probe(sample, components))
+    belief = calibrated(_belief(scores), sample.known)
+    return Findings(belief, trust, judge, _probe(sample, components))
+
+
+def _belief(scores: Floats) -> Floats:
+    belief = scores**2  # a sum of soft votes is less sure than it has reason to be
+    shares = (belief / belief.sum(axis=0)).mean(axis=1, keepdims=True)
+    # The judge leans to rare classes, which would flatter teachers that call them too often.
+    belief *= (shares + 1e-4) ** np.float32(BALANCE / 2)
+    return np.asarray(belief / belief.sum(axis=0))
 
 
 def _say(sample: Sample, standing: Floats, distances: Floats) -> float:

@@ -17,11 +17,17 @@ PSEUDOCOUNT = 0.1
 
 def compare_sample(sample: Sample) -> Findings:
     teachers, classes, _ = sample.softmax.shape
-    kin = kinship.kinship(kinship.label_distances(sample.labels), kinship.BY_LABELS)
+    kin = kinship.kinship(kinship.witness_distances(sample.labels, classes), kinship.BY_WITNESSES)
     shares = 1 / kin.sum(axis=1)
     votes = sample.softmax.reshape(teachers * classes, -1) / np.float32(255)
 
-    belief = np.asarray(np.tensordot(shares, sample.softmax, 1) + 1e-6, np.float32)
+    # At first, a teacher counts by how far it agrees with the others beyond chance.
+    accord = [
+        kinship.covariances(sample.labels, witness, classes).trace(axis1=1, axis2=2)
+        for witness in range(teachers)
+    ]
+    first = shares * (np.maximum(accord, 0) @ shares + 1e-3)
+    belief = np.asarray(np.tensordot(first, sample.softmax, 1) + 1e-6, np.float32)
     belief /= belief.sum(axis=0)
     for _ in range(ROUNDS):
         counts = (belief @ votes.T).reshape(classes, teachers, classes) + PSEUDOCOUNT
