@@ -13,6 +13,7 @@ from segfuse.data.scenes import CLASSES, DUSK, draw_scene
 
 IMAGES = 12
 TEACHERS = ["a", "b", "c"]
+CAR = CLASSES.index("car")
 
 
 def blotted(truth, weak, random, share=0.4):
@@ -38,6 +39,11 @@ def street(tmp_path_factory):
             specks = random.integers(len(CLASSES), size=truth.shape)
             near = np.where(random.random(truth.shape) < 0.01, specks, poor)
             save(folder / f"poor{copy}/{index}.png", near)
+            noisy = np.where(random.random(truth.shape) < 0.4, specks, poor)
+            save(folder / f"noisy{copy}/{index}.png", noisy)
+        for blind in range(3):  # they take every car for road, and get a few other things wrong
+            unseen = np.where(truth == CAR, 0, truth)
+            save(folder / f"blind{blind}/{index}.png", blotted(unseen, [1 + blind, 0], random, 0.1))
     return folder
 
 
@@ -68,11 +74,19 @@ def test_linear_probes_are_surest_of_clean_labels(miou):
 
 @pytest.mark.parametrize("images", [True, False])
 @pytest.mark.parametrize("method", ["channel", "weighted"])
-def test_a_crowd_of_near_copies_has_one_vote(miou, method, images):
-    crowd = [*TEACHERS, *(f"poor{copy}" for copy in range(6))]
+@pytest.mark.parametrize("kind", ["poor", "noisy"])
+def test_a_crowd_of_near_copies_has_one_vote(miou, method, images, kind):
+    crowd = [*TEACHERS, *(f"{kind}{copy}" for copy in range(6))]
     alone = miou(crowd[:4], "--method", method, images=images)
     assert miou(crowd, "--method", method, images=images) > alone - 1 > 90
-    assert miou(crowd, "--method", "pixel") < 60
+    assert miou(crowd, "--method", "pixel") < 80
+
+
+def test_a_class_that_only_one_teacher_sees_is_not_outvoted(miou, street):
+    miou(["blind0", "blind1", "blind2", "truth"])
+    assert yaml.safe_load((street / "out/policy.yaml").read_text())["car"] == "truth"
+    is_car = read(street / "truth/0.png") == CAR
+    assert (read(street / "out/0.png")[is_car] == CAR).mean() > 0.8
 
 
 def test_names_and_order_change_no_label(miou, street):

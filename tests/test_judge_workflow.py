@@ -63,7 +63,7 @@ def test_a_changed_teacher_describes_no_image_and_features_are_not_pruned(finish
 
 def test_scrambled_or_missing_ground_truth_changes_no_label(finished):
     def labels(output, **changes):
-        fusion = WEIGHTED | {"min_certainty": 0.95}  # which shows the least change in a weight
+        fusion = WEIGHTED | {"min_certainty": 0.7}  # which shows the least change in a weight
         finished.run(output=output, cache="out/cache", fusion=fusion, **changes)
         return [(finished / f"{output}/labels/{name}.png").read_bytes() for name in NAMES]
 

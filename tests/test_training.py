@@ -106,8 +106,8 @@ def test_a_16_bit_image_keeps_its_shades(tmp_path):
 
 
 def test_certainty_on_paper():
-    first = torch.tensor([[[0.9, 0.7, 0.2]], [[0.1, 0.2, 0.6]], [[0.0, 0.1, 0.2]]])
-    second = torch.tensor([[[0.5]], [[0.3]], [[0.2]]])
+    first = np.array([[[0.9, 0.7, 0.2]], [[0.1, 0.2, 0.6]], [[0.0, 0.1, 0.2]]])
+    second = np.array([[[0.5]], [[0.3]], [[0.2]]])
     assert mean_certainty([first, second], 3) == pytest.approx([0.7, 0.6, np.nan], nan_ok=True)
 
 

@@ -1,12 +1,10 @@
 """Logistic regression on the components: the judge, and the cheap probes of `certainty`."""
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional
 
 from segfuse.arrays import Floats, Labels
 from segfuse.judging.components import Components
+from segfuse.judging.descent import cross_entropy, descend
 
 ROWS_PER_CLASS, MOST_ROWS = 4000, 40_000
 
@@ -38,27 +36,19 @@ class Classifier:
 
         # The loss is a mean over classes, so the penalty must be one too. Scaled by their
         # curvature, the weights converge in a few steps.
-        scale = torch.tensor(present / (self.components.variances + self.penalty)).sqrt().float()
-        inputs = torch.from_numpy(self.components.values[rows]) * scale
-        targets, class_weights = torch.tensor(labels[rows]).long(), torch.tensor(balanced).float()
-        weights = (torch.tensor(self.weights) / scale).requires_grad_()
-        bias = torch.tensor(self.bias, requires_grad=True)
-        optimiser = torch.optim.LBFGS(
-            [weights, bias], max_iter=steps, line_search_fn="strong_wolfe"
-        )
+        scale = np.sqrt(present / (self.components.variances + self.penalty), dtype=np.float32)
+        inputs, targets = self.components.values[rows] * scale, labels[rows]
+        row_weights, decay = balanced.astype(np.float32)[targets], self.penalty / present * scale**2
 
-        def loss() -> Tensor:
-            optimiser.zero_grad()
-            logits = functional.linear(inputs, weights, bias)
-            value = functional.cross_entropy(logits, targets, class_weights)
-            value = value + self.penalty / (2 * present) * (weights * scale).square().sum()
-            value.backward()
-            return value
+        def loss(parameters: Floats) -> tuple[float, Floats]:
+            weights, bias = parameters[:, :-1], parameters[:, -1:]
+            value, gradient = cross_entropy(weights @ inputs.T + bias, targets, row_weights)
+            gradients = [gradient @ inputs + decay * weights, gradient.sum(axis=1)]
+            return value + (decay * weights**2).sum() / 2, np.column_stack(gradients)
 
-        optimiser.step(loss)
-        self.weights, self.bias = (weights.detach() * scale).numpy(), bias.detach().numpy()
+        fitted = descend(loss, np.column_stack([self.weights / scale, self.bias]), steps)
+        self.weights, self.bias = fitted[:, :-1] * scale, fitted[:, -1]
 
-    def logits(self) -> Floats:
+    def logits(self, rows: slice = slice(None)) -> Floats:
         """(C, N)"""
-        logits = torch.from_numpy(self.weights) @ torch.from_numpy(self.components.values).T
-        return np.asarray(logits.numpy() + self.bias[:, None])
+        return self.weights @ self.components.values[rows].T + self.bias[:, None]

@@ -1,17 +1,18 @@
 """The principal components of the features: all that a strongly penalised classifier would use."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from segfuse.arrays import Floats
+from segfuse.data.images import Frame
 from segfuse.judging.features import Features
 from segfuse.judging.sample import Sample
-from segfuse.teachers.enlarge import values_at
+from segfuse.parallel import parallel_map
+from segfuse.teachers.enlarge import Spots, values_at
 
 COUNT = 128
-PATCHES_PER_IMAGE = 256  # enough for a covariance
+PATCHES_PER_IMAGE = 128  # enough for a covariance
 
 
 @dataclass(frozen=True)
@@ -27,19 +28,18 @@ class Components:
 
 
 def find_components(features: Features, sample: Sample) -> Components:
-    def grids() -> Iterator[Floats]:
-        return (features.read(frame).astype(np.float32) for frame, _ in sample.spots)
+    def some_patches(frame: Frame) -> Floats:
+        grid = features.read(frame)
+        random = np.random.default_rng(int(frame.digest, 16))
+        return random.choice(grid.reshape(-1, grid.shape[2]), PATCHES_PER_IMAGE).astype(np.float32)
 
-    random = np.random.default_rng(0)
-    patches = np.concatenate(
-        [random.choice(grid.reshape(-1, grid.shape[2]), PATCHES_PER_IMAGE) for grid in grids()]
-    )
+    def project(frame: Frame, spots: Spots) -> Floats:
+        return values_at(np.tensordot(features.read(frame) - centre, basis, 1), spots)
+
+    patches = np.concatenate(list(parallel_map(some_patches, (f for f, _ in sample.spots))))
     centre, spread = patches.mean(axis=0), np.maximum(patches.std(axis=0), 1)
     standard = (patches - centre) / spread
     variances, axes = np.linalg.eigh(standard.T @ standard / len(standard))
     basis = axes[:, ::-1][:, :COUNT] / spread[:, None]
-    values = [
-        values_at(np.tensordot(grid - centre, basis, 1), spots)
-        for grid, (_, spots) in zip(grids(), sample.spots, strict=True)
-    ]
+    values = list(parallel_map(lambda item: project(*item), sample.spots))
     return Components(centre, basis, variances[::-1][:COUNT].clip(1e-3), np.concatenate(values))

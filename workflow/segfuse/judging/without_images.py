@@ -8,7 +8,7 @@ import numpy as np
 from segfuse.arrays import softmax
 from segfuse.judging import kinship
 from segfuse.judging.sample import Sample
-from segfuse.judging.trust import agreement, earned_trust
+from segfuse.judging.trust import earned_trust
 from segfuse.judging.verdict import Findings
 
 ROUNDS = 10
@@ -35,5 +35,6 @@ def compare_sample(sample: Sample) -> Findings:
         prior = np.log(belief.mean(axis=1, keepdims=True) + 1e-9)
         belief = softmax(evidence.reshape(classes, -1) @ votes + prior)
 
-    table = agreement(sample.labels, belief.argmax(axis=0).astype(np.uint8), classes)
-    return Findings(belief, earned_trust(table, sample.has_class, kin), None, None)
+    reference = belief.argmax(axis=0).astype(np.uint8)
+    trust = earned_trust(sample.labels, reference, sample.has_class, kin)
+    return Findings(belief, trust, None, None)

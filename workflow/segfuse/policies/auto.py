@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from segfuse.parallel import parallel_map
 from segfuse.policies import merits
 from segfuse.policies.estimate import Estimator, Owners
 from segfuse.policies.evidence import Evidence, Policy
@@ -42,9 +43,9 @@ def rank_candidates(evidence: Evidence) -> list[Candidate]:
     if certainties := merits.certainty(evidence):
         starts["certainty"] = owners(merits.best_by(certainties, evidence))
 
+    def search(start: Candidate) -> Candidate:
+        found = estimator.improve(starts[start.name], has_class)
+        return candidate(f"search from {start.name}", found)
+
     plain = sorted((candidate(*start) for start in starts.items()), key=lambda each: -each.miou)
-    searched = [
-        candidate(f"search from {each.name}", estimator.improve(starts[each.name], has_class))
-        for each in plain[:SEARCHES]
-    ]
-    return sorted(plain + searched, key=lambda each: -each.miou)
+    return sorted([*plain, *parallel_map(search, plain[:SEARCHES])], key=lambda each: -each.miou)

@@ -26,4 +26,4 @@ def probe(
     student = learn_labels(taught, teacher, classes, recipe, weights)
     model = Model(TorchModule(student.network).forward, student.card.procedure)
     results = Runner(model, len(classes)).run(held_back)
-    return mean_certainty((result.softmax for result in results), len(classes))
+    return mean_certainty((result.softmax.cpu().numpy() for result in results), len(classes))
