@@ -7,8 +7,9 @@ PIP_INSTALL := $(BIN)/pip install --quiet --constraint envs/constraints.txt
 run: .venv/installed
 	$(BIN)/snakemake --cores all
 
+# Unless torch's idle threads go to sleep soon, two workers slow each other down sixfold.
 test: lint
-	$(BIN)/pytest
+	GOMP_SPINCOUNT=1000 $(BIN)/pytest --numprocesses 2 --dist loadfile --durations 10
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
