@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,14 @@ def test_data():
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path / "project").create()
+
+
+@pytest.fixture
+def finished(template, tmp_path):
+    """A copy of the module's `template`, a project that has run."""
+    project = Project(shutil.copytree(template.folder, tmp_path / "moved"))
+    project.config = dict(template.config)
+    return project
 
 
 @pytest.fixture

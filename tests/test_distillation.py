@@ -27,13 +27,6 @@ def template(tmp_path_factory):
     return project
 
 
-@pytest.fixture
-def finished(template, tmp_path):
-    project = Project(shutil.copytree(template.folder, tmp_path / "moved"))
-    project.config = dict(template.config)
-    return project
-
-
 def test_each_teacher_is_probed_and_each_split_scored(template):
     assert {"probe roadie", "probe skyer", "train_student"} <= work_done(template.printed).keys()
     assert {key[:2] for key in read_scores(template.output)} == {

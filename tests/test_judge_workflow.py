@@ -33,13 +33,6 @@ def template(tmp_path_factory):
     return project
 
 
-@pytest.fixture
-def finished(template, tmp_path):
-    project = Project(shutil.copytree(template.folder, tmp_path / "moved"))
-    project.config = dict(template.config)
-    return project
-
-
 def test_a_sample_is_enough_to_find_the_experts(template):
     assert work_done(template.printed)["described"] == 4
     assert len(zarr.open(template.output / "cache", mode="r")["features"]) == 4
