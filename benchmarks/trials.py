@@ -27,7 +27,7 @@ from segfuse.scoring.iou import class_mean, score
 from segfuse.storage.hashing import digest
 from segfuse.teachers.teacher import StoredPredictions
 
-Distortion = Callable[[np.ndarray, np.random.Generator], np.ndarray]
+type Distortion = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 
 
 @dataclass(frozen=True)

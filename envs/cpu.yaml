@@ -2,8 +2,8 @@
 name: segfuse-cpu
 channels: [conda-forge, nodefaults]
 dependencies:
-  - python=3.11
-  - pytorch-cpu=2.13.0
+  - python=3.14
+  - pytorch-cpu=2.14.1
   - pip
   - pip:
       - --constraint constraints.txt

@@ -6,6 +6,8 @@ import pytest
 import torch
 import transformers
 from PIL import Image
+from torch.jit._script import script
+from torch.jit._trace import trace
 
 from nets import Small
 from projects import CLASSES
@@ -25,8 +27,8 @@ def save_onnx(network, file, is_free, **options):
 
 
 EXPORTS = {
-    "script.pt": lambda net, file: torch.jit.script(net).save(file),
-    "trace.PT": lambda net, file: torch.jit.trace(net, EXAMPLE).save(file),
+    "script.pt": lambda net, file: script(net).save(file),
+    "trace.PT": lambda net, file: trace(net, EXAMPLE).save(file),
     "free.pt2": lambda net, file: torch.export.save(
         torch.export.export(net, EXAMPLE, dynamic_shapes=FREE), file
     ),

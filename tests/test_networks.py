@@ -18,6 +18,7 @@ from segfuse.networks.card import Card
 from segfuse.networks.catalogue import DINOV2, MOBILENETV2
 from segfuse.networks.hub import download_model, download_weights
 from segfuse.networks.segmenter import Segmenter
+from segfuse.networks.weights import read_tensors
 from teaching import MEAN, STD, as_input, up
 
 PARAMETERS = {
@@ -175,6 +176,24 @@ def test_checkpoints_load_as_people_save_them(state, tmp_path, form):
     segmenter = build(SMALL)
     segmenter.load(tmp_path / "it.pth")
     assert all(v.cpu().equal(state[k]) for k, v in segmenter.network.state_dict().items())
+
+
+def test_the_old_format_keeps_types_views_and_shared_storage(tmp_path):
+    grid = torch.arange(24.0).reshape(4, 6)
+    types = ["bfloat16", "bool", "float16", "float64", "int8", "int16", "int32", "int64", "uint8"]
+    saved = {name: grid.to(getattr(torch, name)) for name in types} | {
+        "turned": grid.T,
+        "window": grid[1:3, 2::2],
+        "parameter": torch.nn.Parameter(grid),
+        "scalar": torch.tensor(7),
+        "empty": torch.ones(0, 3),
+    }
+    file = tmp_path / "old.pth"
+    torch.save(saved, file, _use_new_zipfile_serialization=False)
+    torch.testing.assert_close(read_tensors(file), saved, rtol=0, atol=0)
+    file.write_bytes(file.read_bytes()[:-1])
+    with pytest.raises(SegfuseError, match="not a whole state dict"):
+        read_tensors(file)
 
 
 BIAS, STEM = "head.conv2d_list.0.bias", "backbone.low_level_features.0.0.weight"

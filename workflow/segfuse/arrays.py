@@ -1,17 +1,17 @@
 """The kinds of array that the stages pass on."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Labels: TypeAlias = NDArray[np.uint8]
+type Labels = NDArray[np.uint8]
 """Class ids, (H, W) or stacked as (T, H, W)."""
 
-Softmax: TypeAlias = NDArray[np.uint8]
+type Softmax = NDArray[np.uint8]
 """Probabilities, (C, H, W), where 255 is 1."""
 
-Floats: TypeAlias = NDArray[np.float32]
+type Floats = NDArray[np.float32]
 
 UNLABELLED = 255
 MAX_CLASSES = 255

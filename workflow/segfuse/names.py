@@ -2,11 +2,8 @@
 
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
-from typing import TypeVar
 
 from segfuse.errors import SegfuseError, listed
-
-Value = TypeVar("Value")
 
 
 def find_name(typed: str, known: Collection[str]) -> str | None:
@@ -30,7 +27,9 @@ def match_name(typed: object, known: Collection[str], kind: str) -> str:
     return name
 
 
-def match_keys(typed: Mapping[str, Value], known: Collection[str], kind: str) -> dict[str, Value]:
+def match_keys[Value](
+    typed: Mapping[str, Value], known: Collection[str], kind: str
+) -> dict[str, Value]:
     matched: dict[str, Value] = {}
     for key, value in typed.items():
         name = match_name(key, known, kind)

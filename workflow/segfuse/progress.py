@@ -4,9 +4,6 @@ import logging
 import time
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 SECONDS_BETWEEN_REPORTS = 15
 
@@ -18,7 +15,7 @@ def show_messages(prefix: str = "") -> None:
     logging.getLogger("segfuse").setLevel(logging.INFO)
 
 
-def with_progress(items: Iterable[Item], total: int, unit: str) -> Iterator[Item]:
+def with_progress[Item](items: Iterable[Item], total: int, unit: str) -> Iterator[Item]:
     start = reported = time.monotonic()
     for done, item in enumerate(items, start=1):
         yield item

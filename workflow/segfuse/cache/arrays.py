@@ -40,7 +40,7 @@ class ChunkArray:
         try:
             shape = json.loads(self.metadata.read_bytes())["shape"]
             return np.frombuffer(CODEC.decode(self.chunk.read_bytes()), np.uint8).reshape(shape)
-        except (FileNotFoundError, KeyError, RuntimeError, ValueError):
+        except FileNotFoundError, KeyError, RuntimeError, ValueError:
             self.metadata.unlink(missing_ok=True)
             raise SegfuseError(
                 f"{self.folder} in the cache is damaged or missing, or its inputs changed "

@@ -28,7 +28,7 @@ def create_group(folder: Path) -> None:
 def read_attributes(folder: Path) -> dict[str, Any]:
     try:
         return dict(json.loads((folder / METADATA).read_bytes())["attributes"])
-    except (FileNotFoundError, KeyError, ValueError):
+    except FileNotFoundError, KeyError, ValueError:
         return {}
 
 

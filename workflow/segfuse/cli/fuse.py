@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from os.path import abspath
 from pathlib import Path
-from typing import TypeVar
 
 from segfuse.cache.groups import create_group
 from segfuse.config.fusion import FusionSettings
@@ -32,8 +31,6 @@ from segfuse.teachers.folder import FolderTeacher
 from segfuse.teachers.softmax_files import ArrayForm
 from segfuse.teachers.stand_ins import stand_in_frames
 
-Section = TypeVar("Section", bound=Settings)
-
 log = logging.getLogger(__name__)
 
 
@@ -47,7 +44,7 @@ def fuse_folders(
 ) -> None:
     """`options` holds keys of the config's sections, with `None` for those that are not given."""
 
-    def read(section: type[Section], **parsed: object) -> Section:
+    def read[Section: Settings](section: type[Section], **parsed: object) -> Section:
         given = {key: options.get(key) for key in section.model_fields} | parsed
         return parse_settings(section, {k: v for k, v in given.items() if v is not None})
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -12,8 +12,6 @@ from segfuse.errors import SegfuseError, blamed_on, listed
 from segfuse.names import find_name, match_keys
 from segfuse.settings import Settings
 from segfuse.storage.yaml_files import Text, read_mapping
-
-Section = TypeVar("Section", bound=Settings)
 
 NULLS = ("null", "Null", "NULL", "None", "~", "")
 
@@ -30,7 +28,7 @@ def load_config(files: Sequence[Path], overrides: Mapping[str, Any]) -> Config:
         return parse_settings(Config, given)
 
 
-def parse_settings(section: type[Section], given: Mapping[str, Any]) -> Section:
+def parse_settings[Section: Settings](section: type[Section], given: Mapping[str, Any]) -> Section:
     try:
         return section.model_validate(given)
     except ValidationError as error:

@@ -3,7 +3,7 @@
 from collections import Counter
 from colorsys import hsv_to_rgb
 from functools import cache
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 from pydantic import BeforeValidator
 
@@ -12,7 +12,7 @@ from segfuse.data import cityscapes, scenes
 from segfuse.errors import SegfuseError
 from segfuse.names import match_name
 
-Classes: TypeAlias = tuple[str, ...]
+type Classes = tuple[str, ...]
 """Names, in the order of their ids."""
 
 MEAN = "mean"  # stands for the mIoU in tables of scores

@@ -11,7 +11,7 @@ from segfuse.arrays import Labels
 VERSION = 1  # raise it when the scenes change
 WIDTH, HEIGHT = 128, 96
 
-Colour = tuple[int, int, int]
+type Colour = tuple[int, int, int]
 
 # For each class: its colour, and by how much that of one object may differ.
 PAINTS: dict[str, tuple[Colour, int]] = {

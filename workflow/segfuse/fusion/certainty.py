@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from segfuse.arrays import UNLABELLED, Labels, Softmax
 
-Certainty = NDArray[np.float64]
+type Certainty = NDArray[np.float64]
 
 
 def of_channel(fused: Labels, claims: Labels, channels: Softmax, kernel: int) -> Certainty:

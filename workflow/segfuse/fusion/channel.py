@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike, NDArray
 from segfuse.arrays import MAX_CLASSES, UNLABELLED, Labels, as_label_stack
 from segfuse.fusion.pixel import fuse_pixel
 
-Counts = NDArray[np.unsignedinteger[Any]]
-Flags = NDArray[np.bool_]
+type Counts = NDArray[np.unsignedinteger[Any]]
+type Flags = NDArray[np.bool_]
 
 
 def fuse_channel(

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from segfuse.arrays import MAX_CLASSES, UNLABELLED, Labels, read_only
 
-Floats = NDArray[np.floating[Any]]
+type Floats = NDArray[np.floating[Any]]
 
 BLOCK = 4096  # pixels whose running sums fit the first-level cache
 EXACT_IN_FLOAT32 = 128  # up to so many teachers, no two means of uint8 round to one float32

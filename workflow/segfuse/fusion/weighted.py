@@ -11,7 +11,7 @@ BLOCK = 2048  # pixels whose scores fit the processor's cache
 LABEL_SHARE = 0.25  # of a vote: a label map has sharp edges where a softmax map may be small
 BASE_VOTE = 0.005  # lets the judge give a pixel a class that no teacher thought of
 
-Weights = tuple[Floats, Floats, Floats]
+type Weights = tuple[Floats, Floats, Floats]
 
 
 def weighted_scores(

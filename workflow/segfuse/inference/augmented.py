@@ -79,7 +79,7 @@ class Augmented:
             padded = functional.pad(images, padding) if any(padding) else images
             try:
                 outputs = self.model.forward(padded, self.half)
-            except (torch.OutOfMemoryError, SegfuseError):
+            except torch.OutOfMemoryError, SegfuseError:
                 raise
             except Exception as error:  # the user's network may raise anything
                 causes.append(f"{type(error).__name__}: {error}")

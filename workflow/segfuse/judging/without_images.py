@@ -33,7 +33,7 @@ def compare_sample(sample: Sample) -> Findings:
         counts = (belief @ votes.T).reshape(classes, teachers, classes) + PSEUDOCOUNT
         evidence = np.log(counts / counts.sum(axis=2, keepdims=True)) * shares[:, None]
         prior = np.log(belief.mean(axis=1, keepdims=True) + 1e-9)
-        belief = softmax(evidence.reshape(classes, -1) @ votes + prior)
+        belief = softmax(np.asarray(evidence.reshape(classes, -1) @ votes + prior, np.float32))
 
     reference = belief.argmax(axis=0).astype(np.uint8)
     trust = earned_trust(sample.labels, reference, sample.has_class, kin)

@@ -34,7 +34,7 @@ def read_card(checkpoint: Path) -> Card | None:
         with safe_open(checkpoint, "numpy") as file:
             header = file.metadata() or {}
         return Card.model_validate_json(header[HEADER_KEY])
-    except (SafetensorError, KeyError):
+    except SafetensorError, KeyError:
         return None
     except ValidationError:
         raise SegfuseError(f"{checkpoint} is from a newer segfuse. Upgrade to load it.") from None

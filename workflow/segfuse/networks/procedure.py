@@ -56,7 +56,7 @@ class Procedure(Settings):
     precision: Annotated[str, one_of(["auto", "full"], "precision")] = "auto"
     batch: PositiveInt | None = None
 
-    def over(self, defaults: "Procedure") -> "Procedure":
+    def over(self, defaults: Procedure) -> Procedure:
         """The keys that were given here, and the defaults for the others."""
         keys = self.model_fields_set & Procedure.model_fields.keys()
         # The size that suits a whole image would distort a tile.

@@ -9,33 +9,20 @@ import torch
 from torch import Tensor
 
 from segfuse.errors import SegfuseError, listed
+from segfuse.networks.pickles import unpickle
 
-Layout = Mapping[str, Sequence[int]]
+type Layout = Mapping[str, Sequence[int]]
 """The shape under each key of a state dict."""
 
 WRAPPERS = ("model", "state_dict", "model_state_dict", "model_state")
 COUNTER = "num_batches_tracked"  # old files lack it, and it has no part in any result
-BYSTANDERS = [
-    "argparse.Namespace",
-    "numpy.dtype",
-    "numpy.ndarray",
-    *(f"numpy.{c}.multiarray.{f}" for c in ("core", "_core") for f in ("scalar", "_reconstruct")),
-]
-
-
-class Ignored:
-    """Is unpickled in place of the scores and options that people save beside their weights."""
-
-    def __init__(self, *arguments: object): ...
-
-    def __setstate__(self, state: object) -> None: ...
 
 
 def read_tensors(path: Path) -> dict[str, Tensor]:
     with path.open("rb") as file:
         is_safetensors = file.read(9).endswith(b"{")  # its JSON header follows eight bytes
     try:
-        content = safetensors.torch.load_file(path) if is_safetensors else _unpickle(path)
+        content = safetensors.torch.load_file(path) if is_safetensors else unpickle(path)
     except Exception as error:  # a damaged pickle can raise anything
         if code := re.search(r"GLOBAL (\S+)", str(error)):
             raise SegfuseError(
@@ -58,11 +45,6 @@ def read_tensors(path: Path) -> dict[str, Tensor]:
             f"It has: {listed(entries) or 'no keys'}. Save the state dict alone."
         )
     return tensors
-
-
-def _unpickle(path: Path) -> object:
-    with torch.serialization.safe_globals([(Ignored, name) for name in BYSTANDERS]):
-        return torch.load(path, map_location="cpu", weights_only=True)
 
 
 def without_prefix(tensors: Mapping[str, Tensor], wanted: Collection[str]) -> dict[str, Tensor]:

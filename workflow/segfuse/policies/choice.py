@@ -1,7 +1,7 @@
 """From the `policy` setting to a teacher for each class."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from segfuse.data.classes import Classes
 from segfuse.errors import SegfuseError
@@ -10,7 +10,7 @@ from segfuse.policies import merits
 from segfuse.policies.auto import Candidate, rank_candidates
 from segfuse.policies.evidence import Evidence, Merits, Policy
 
-PolicySetting: TypeAlias = str | Policy
+type PolicySetting = str | Policy
 """A named policy, a teacher, or a policy in full."""
 
 

@@ -7,7 +7,7 @@ from segfuse.arrays import UNLABELLED
 from segfuse.judging.verdict import Verdict
 from segfuse.scoring.iou import PerClass, class_mean
 
-Owners = NDArray[np.intp]
+type Owners = NDArray[np.intp]
 """The row of each class's teacher, or -1."""
 
 LEAST_GAIN = 1e-3  # points of mIoU

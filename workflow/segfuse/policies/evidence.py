@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from segfuse.data.classes import Classes
 from segfuse.data.images import Frame
@@ -11,10 +10,10 @@ from segfuse.judging.verdict import Verdict
 from segfuse.scoring.iou import PerClass
 from segfuse.teachers.teacher import StoredPredictions
 
-Policy: TypeAlias = dict[str, str | None]
+type Policy = dict[str, str | None]
 """The teacher for each class, in the order of the classes. With `None`, nobody claims it."""
 
-Merits: TypeAlias = Mapping[str, PerClass]
+type Merits = Mapping[str, PerClass]
 """By teacher."""
 
 

@@ -20,7 +20,7 @@ from segfuse.storage.csv_files import Cell, encode_csv
 
 BY_IMAGE, BY_CLASS = "disagreement.csv", "diagnostics.csv"
 
-Counts = NDArray[np.int64]
+type Counts = NDArray[np.int64]
 """(kinds, C)"""
 
 

@@ -11,7 +11,7 @@ from segfuse.parallel import parallel_map
 from segfuse.progress import with_progress
 from segfuse.scoring.confusion import confusion
 
-PerClass = NDArray[np.float64]
+type PerClass = NDArray[np.float64]
 """A value for each class, or NaN where it has none."""
 
 

@@ -7,7 +7,7 @@ from math import isnan
 
 FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 
-Cell = str | float | None
+type Cell = str | float | None
 
 
 def encode_csv(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> bytes:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from segfuse.arrays import Floats, read_only
 
-Taps = tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.float32]]
+type Taps = tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.float32]]
 
 
 class Spots(NamedTuple):

@@ -41,7 +41,7 @@ class FolderTeacher:
                 "them, or fuse without 'mean' and without a `min_certainty` for 'channel'."
             )
 
-    def borrow(self, frame: Frame, lender: "FolderTeacher", twin: Frame) -> None:
+    def borrow(self, frame: Frame, lender: FolderTeacher, twin: Frame) -> None:
         """Answer for `frame` with the files that `lender` has for the same image."""
         for mine, theirs in ((self.masks, lender.masks), (self.maps, lender.maps)):
             mine.pop(frame.name, None)

@@ -104,7 +104,7 @@ def _load(path: Path) -> NDArray[Any]:
             if not isinstance(stored, np.ndarray):
                 names = [name for name in ARRAY_NAMES if name in stored][:1] or stored.files
                 stored = stored[names[0]] if len(names) == 1 else None
-    except (ValueError, EOFError, BadZipFile, zlib.error):
+    except ValueError, EOFError, BadZipFile, zlib.error:
         raise SegfuseError(f"{path} is not a whole NumPy file of numbers. Replace it.") from None
     if stored is None:
         raise SegfuseError(f"{path} holds several arrays. Name one {' or '.join(ARRAY_NAMES)}.")

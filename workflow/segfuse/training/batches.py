@@ -13,7 +13,7 @@ from segfuse.data.images import Frame
 from segfuse.data.masks import LabelSource
 from segfuse.training.recipe import Recipe
 
-Pixels = NDArray[np.uint8]
+type Pixels = NDArray[np.uint8]
 PADDING_GREY = 116
 
 

@@ -3,7 +3,7 @@
 import logging
 from math import cos, pi
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import torch
 from torch import Tensor
@@ -17,8 +17,6 @@ from segfuse.parallel import parallel_map
 from segfuse.progress import with_progress
 from segfuse.training.recipe import Recipe
 
-Batch = TypeVar("Batch")
-
 BACKBONE_RATE = 0.25  # of the learning rate, for weights that come from ImageNet
 WARM_UP = 0.05  # of the steps
 MAX_GRADIENT_NORM = 10.0
@@ -27,7 +25,7 @@ MAX_SKIPPED_STEPS = 10
 log = logging.getLogger(__name__)
 
 
-class Method(Protocol[Batch]):
+class Method[Batch](Protocol):
     """Turns batches into a loss."""
 
     steps: int
@@ -38,7 +36,7 @@ class Method(Protocol[Batch]):
     def loss(self, segmenter: Segmenter, batch: Batch) -> Tensor: ...
 
 
-def train(
+def train[Batch](
     method: Method[Batch], classes: Classes, recipe: Recipe, weights: Path | None
 ) -> Segmenter:
     torch.manual_seed(recipe.seed)

@@ -15,7 +15,7 @@ from segfuse.inference.model import Model
 from segfuse.networks.procedure import Procedure
 from segfuse.networks.weights import fit_exactly, read_tensors
 
-Recipe = tuple[str, str, str, dict[str, Any]]
+type Recipe = tuple[str, str, str, dict[str, Any]]
 """The arguments of `standalone.build`."""
 
 
@@ -46,7 +46,7 @@ class RemoteModule:
         try:
             standalone.send(self._connection, (method, arguments))
             error, result = standalone.receive(self._connection)
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             raise SegfuseError(
                 f"the Python of {self._environment} stopped with the status "
                 f"{self._process.wait()}. Check that it has torch and NumPy, and enough memory."

@@ -40,7 +40,7 @@ def classes(path: Path) -> None:
     return None
 
 
-def load(path: Path, given: Procedure) -> "Model":
+def load(path: Path, given: Procedure) -> Model:
     import onnxruntime
     import torch
 

@@ -41,7 +41,7 @@ def _is_torchscript(path: Path) -> bool:
     return "constants.pkl" in members
 
 
-def load(path: Path, given: Procedure) -> "Model":
+def load(path: Path, given: Procedure) -> Model:
     import torch
     from torch.export.passes import move_to_device_pass
 
@@ -54,7 +54,9 @@ def load(path: Path, given: Procedure) -> "Model":
     try:
         with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
             if is_torchscript:
-                module = torch.jit.load(file, best_device()).eval()
+                from torch.jit._serialization import load  # torch 2.16 has no public loader
+
+                module = load(file, best_device()).eval()
                 return Model(TorchModule(module).forward, given.over(Procedure()))
             program = move_to_device_pass(torch.export.load(file), best_device())
     except Exception as error:  # a damaged archive can raise anything
@@ -69,7 +71,7 @@ def load(path: Path, given: Procedure) -> "Model":
     return Model(TorchModule(program.module()).forward, procedure, fixed_batch=batch)
 
 
-def _is_training(node: "Node") -> bool:
+def _is_training(node: Node) -> bool:
     """Batch norm and dropout keep the mode that they were exported in."""
     schema = getattr(node.target, "_schema", None)
     names = [argument.name for argument in schema.arguments] if schema else []

@@ -35,7 +35,7 @@ def classes(folder: Path) -> Classes | None:
     return tuple(names[index].strip() for index in sorted(names, key=int))
 
 
-def load(folder: Path, given: Procedure) -> "Model":
+def load(folder: Path, given: Procedure) -> Model:
     import torch
     import transformers
 

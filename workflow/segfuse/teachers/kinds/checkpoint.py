@@ -65,7 +65,7 @@ class CheckpointSettings(GivenNetwork):
     def identity(self) -> object:
         return file_digest(self.checkpoint), self.network_name, self.alpha, self.beta
 
-    def load(self, classes: Classes) -> "Model":
+    def load(self, classes: Classes) -> Model:
         from segfuse.inference.model import Model
         from segfuse.inference.standalone import TorchModule
         from segfuse.networks.segmenter import Segmenter

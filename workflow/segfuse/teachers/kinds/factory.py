@@ -107,7 +107,7 @@ class FactorySettings(GivenNetwork):
         )
         return [file_digest(file) for file in self.inputs], self.factory.name, arguments
 
-    def load(self, classes: Classes) -> "Model":
+    def load(self, classes: Classes) -> Model:
         from segfuse.teachers.formats.factory import load
 
         recipe = str(self.factory.folder), self.factory.module, self.factory.name, self.arguments

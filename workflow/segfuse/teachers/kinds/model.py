@@ -75,6 +75,6 @@ class ModelSettings(GivenNetwork):
         contents = [file_digest(file) for file in _format(self.model).files(self.model)]
         return contents, sorted(given) if self.model.is_dir() else []
 
-    def load(self, classes: Classes) -> "Model":
+    def load(self, classes: Classes) -> Model:
         model: Model = _format(self.model).load(self.model, self)
         return model
