@@ -20,7 +20,7 @@ teachers:
   coarse:  # another network, too coarse for thin things
     train: source_only
     network: deeplabv2-mobilenetv2
-    epochs: 5
+    epochs: 4
     batch: 4
     colour_jitter: 0.7
   near:  # learns from close-ups
@@ -45,10 +45,12 @@ fusion:
   policy: auto     # auto | certainty | agreement | oracle | random | a teacher | a mapping | a file
   kernel: 13       # the window that settles conflicts between classes
 
+judge: {patches: 432}  # fewer than the default, since these images are tiny
+
 compare: [pixel, mean, weighted, oracle]  # other ways to fuse, which are only scored
 
 student:  # null for labels only
   network: deeplabv3plus-mobilenetv2
-  epochs: 12
+  epochs: 8
   batch: 4
   class_balance: 0.25

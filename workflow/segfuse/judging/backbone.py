@@ -1,6 +1,7 @@
 """A frozen vision transformer, which describes each patch of an image."""
 
 import json
+from collections.abc import Iterable, Iterator
 from math import prod, sqrt
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from segfuse.data.images import Frame
 from segfuse.errors import SegfuseError, listed
 from segfuse.networks.catalogue import IMAGENET_MEAN, IMAGENET_STD
 from segfuse.networks.device import best_device, has_bfloat16
+from segfuse.parallel import parallel_map
 from segfuse.teachers.formats.transformers_folder import PREPROCESSOR
 
 SMALLEST_PATCH = 4  # pixels of the image: enlarging it further would show nothing new
@@ -44,7 +46,16 @@ class Backbone:
         self.mean = 255 * np.float32(processor.get("image_mean", IMAGENET_MEAN))
         self.std = 255 * np.float32(processor.get("image_std", IMAGENET_STD))
 
-    def prepare(self, frame: Frame) -> NDArray[np.float32]:
+    def describe(self, frames: Iterable[Frame]) -> Iterator[NDArray[np.uint8]]:
+        """For each frame (rows, columns, features), where 128 is zero."""
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)  # an image for each core is faster than all cores on one image
+        try:
+            yield from parallel_map(lambda frame: self._features(self._prepare(frame)), frames)
+        finally:
+            torch.set_num_threads(threads)
+
+    def _prepare(self, frame: Frame) -> NDArray[np.float32]:
         """At about `patches` patches, with the image's proportions."""
         side = max(SMALLEST_PATCH, sqrt(prod(frame.shape) / self.patches))
         height, width = (self.patch * max(1, round(length / side)) for length in frame.shape)
@@ -52,8 +63,7 @@ class Backbone:
         return np.asarray((np.asarray(image) - self.mean) / self.std)
 
     @torch.inference_mode()
-    def describe(self, image: NDArray[np.float32]) -> NDArray[np.uint8]:
-        """(rows, columns, features), where 128 is zero."""
+    def _features(self, image: NDArray[np.float32]) -> NDArray[np.uint8]:
         rows, columns = (length // self.patch for length in image.shape[:2])
         batch = torch.from_numpy(image).to(self.device, self.network.dtype).permute(2, 0, 1)[None]
         tokens = self.network(batch, interpolate_pos_encoding=True).last_hidden_state[0]

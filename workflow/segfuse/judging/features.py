@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from segfuse.cache.arrays import ChunkArray
 from segfuse.cache.groups import create_group
 from segfuse.data.images import Frame
-from segfuse.parallel import parallel_map
 from segfuse.progress import with_progress
 from segfuse.storage.hashing import digest, file_digest
 from segfuse.teachers.formats import transformers_folder
@@ -45,7 +44,7 @@ class Features:
 
             backbone = Backbone(self.backbone, self.patches)
             create_group(self.folder)
-            images = with_progress(parallel_map(backbone.prepare, missing), len(missing), "images")
-            for frame, image in zip(missing, images, strict=True):
-                self.array(frame).write(backbone.describe(image))
+            grids = with_progress(backbone.describe(missing), len(missing), "images")
+            for frame, grid in zip(missing, grids, strict=True):
+                self.array(frame).write(grid)
         log.info("%d images described for the judge", len(missing))
