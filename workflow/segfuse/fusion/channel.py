@@ -13,6 +13,7 @@ from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from segfuse.arrays import MAX_CLASSES, UNLABELLED, Labels, as_label_stack
+from segfuse.fusion.blend import blend
 from segfuse.fusion.pixel import fuse_pixel
 
 type Counts = NDArray[np.unsignedinteger[Any]]
@@ -173,6 +174,6 @@ def _contest(
 ) -> None:
     """Classes come in rising order and must beat the best so far, so the lowest wins a tie."""
     for x in range(len(row)):
-        wins = ((row[x] == label) | is_open[x]) & (support[x] > best[x])
-        best[x] = support[x] if wins else best[x]
-        fused[x] = label if wins else fused[x]
+        offer = best.dtype.type(support[x] * ((row[x] == label) | is_open[x]))
+        fused[x] = blend(offer > best[x], label, fused[x])
+        best[x] = max(best[x], offer)

@@ -7,6 +7,7 @@ from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from segfuse.arrays import MAX_CLASSES, UNLABELLED, Labels, read_only
+from segfuse.fusion.blend import blend
 
 type Floats = NDArray[np.floating[Any]]
 
@@ -73,8 +74,8 @@ def _challenge(
     """Give `label` the pixels where its mean beats the best so far. Returns whether one is NaN."""
     has_nan = False
     for x in range(len(winner)):
-        mean, leader, lead = total[x] / count, winner[x], best[x]
-        winner[x] = label if mean > lead else leader
-        best[x] = mean if mean > lead else lead
+        mean = total[x] / count
+        winner[x] = blend(mean > best[x], label, winner[x])
+        best[x] = max(best[x], mean)
         has_nan |= mean != mean
     return has_nan

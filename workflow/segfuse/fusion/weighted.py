@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from segfuse.arrays import UNLABELLED, Floats, Labels, Softmax, read_only
+from segfuse.fusion.blend import blend
 
 BLOCK = 2048  # pixels whose scores fit the processor's cache
 LABEL_SHARE = 0.25  # of a vote: a label map has sharp edges where a softmax map may be small
@@ -65,9 +66,9 @@ def _fuse(
         _score(scores, start, labels, maps, weights, opinion)
         for label in range(classes):
             for x in range(len(winner)):
-                score, leader, lead = scores[label, x], winner[x], best[x]
-                winner[x] = np.uint8(label) if score > lead else leader
-                best[x] = score if score > lead else lead
+                score = scores[label, x]
+                winner[x] = blend(score > best[x], np.uint8(label), winner[x])
+                best[x] = max(best[x], score)
                 total[x] += score
         is_labelled = np.zeros(len(winner), np.bool_)
         for own in labels:
@@ -82,7 +83,8 @@ def _score(
 ) -> None:
     """Fills `scores` for the pixels from `start` on."""
     for_labels, for_maps, base = weights
-    for label, row in enumerate(scores):
+    for label in range(len(scores)):
+        row = scores[label]  # numba would not know that an iterated row is contiguous
         row[:] = base[label]
         for teacher in range(len(labels)):
             own, weight = labels[teacher, start:], for_labels[teacher, label]

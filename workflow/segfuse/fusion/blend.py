@@ -1,0 +1,10 @@
+"""A choice between two bytes that compiles to SIMD on any processor."""
+
+import numpy as np
+from numba import njit
+
+
+@njit(inline="always")
+def blend(wins: bool, challenger: np.uint8, holder: np.uint8) -> np.uint8:
+    """With `if`, storing the result would take a masked store, which AVX2 lacks for bytes."""
+    return np.uint8(holder ^ (holder ^ challenger) * wins)
