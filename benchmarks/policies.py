@@ -71,10 +71,11 @@ def try_hardships(trial: Trial) -> None:
 
 
 def try_seeds(trial: Trial) -> None:
-    table = np.array([replace(trial, seed=seed).scores(OURS) for seed in range(5)])
+    table = np.array([replace(trial, seed=seed).scores(OURS) for seed in range(12)])
     print_header("", *OURS)
-    print_row("Worst of five seeds", *table.min(axis=0).tolist())
-    print_row("Best of five seeds", *table.max(axis=0).tolist())
+    for count in (5, 12):
+        spans = (f"{min(column):.1f} to {max(column):.1f}" for column in table[:count].T)
+        print_row(f"{count} seeds", *spans)
 
 
 def try_calibration(trial: Trial) -> None:

@@ -113,6 +113,7 @@ def test_a_bad_config_is_refused_and_writes_nothing(project, changes, message):
         ("output: a\nOutput: b", "'output' is given twice"),
         ("null: a", "unknown key 'null'"),
         ("output:\xa0a\nclasses: 3", "no-break spaces"),
+        ("target:\n  images:\xa0a", "line 2 holds no-break spaces"),
         ("- a list", "key: value"),
         ("a: [", "not valid YAML"),
         ("a: !!python/object/apply:os.getcwd []", "not valid YAML"),

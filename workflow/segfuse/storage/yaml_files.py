@@ -89,6 +89,9 @@ class _Loader(yaml.SafeLoader):
 
     def construct_text(self, node: yaml.ScalarNode) -> Text:
         text = Text(self.construct_scalar(node))
+        if not node.style and ":\N{NO-BREAK SPACE}" in text:  # a key and its value, read as one
+            line = node.start_mark.line + 1
+            raise SegfuseError(f"line {line} holds no-break spaces. Retype them as plain ones.")
         text.folder, text.is_quoted = self.folder, bool(node.style)
         return text
 
