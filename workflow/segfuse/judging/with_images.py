@@ -59,10 +59,11 @@ def _judge(sample: Sample, components: Components) -> Findings:
 
 
 def _belief(scores: Floats) -> Floats:
-    shares = (scores / scores.sum(axis=0)).mean(axis=1, keepdims=True)
+    belief = scores * np.sqrt(scores)  # a sum of soft votes is less sure than it has reason to be
+    shares = (belief / belief.sum(axis=0)).mean(axis=1, keepdims=True)
     # The judge's lean to rare classes flatters teachers that call them too often. The votes do not
     # lean, so only half is undone.
-    belief = scores * (shares + 1e-4) ** np.float32(BALANCE / 2)
+    belief *= (shares + 1e-4) ** np.float32(BALANCE / 2)
     return np.asarray(belief / belief.sum(axis=0))
 
 
