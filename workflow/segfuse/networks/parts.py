@@ -5,6 +5,8 @@ from collections.abc import Callable
 from torch import Tensor, nn
 from torch.nn import functional
 
+from segfuse.networks.winograd import Conv3x3
+
 
 class Backbone(nn.Module):
     """Images to two feature maps: an early one of `fine_channels`, and the last of `channels`."""
@@ -21,6 +23,8 @@ class Backbone(nn.Module):
 
 
 def conv(inputs: int, outputs: int, size: int, stride: int = 1, dilation: int = 1) -> nn.Conv2d:
+    if (size, stride, dilation) == (3, 1, 1):
+        return Conv3x3(inputs, outputs)
     return nn.Conv2d(inputs, outputs, size, stride, dilation * (size // 2), dilation, bias=False)
 
 
