@@ -18,7 +18,9 @@ with plain_errors():
         workflow.is_main_process,
     )
 
-RUN_JOB = "{sys.executable:q} -m segfuse.pipeline {plan.file:q} {output:q} 2>&1 | tee {log:q}"
+# Messages go to the terminal and the log. Standard output stays the terminal's, for progress bars.
+JOB = "{sys.executable:q} -m segfuse.pipeline {plan.file:q} {output:q}"
+RUN_JOB = "(" + JOB + " 2>&1 >&3 | tee {log:q}) 3>&1"
 
 
 def all_cores(wildcards):

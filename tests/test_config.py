@@ -7,6 +7,7 @@ import pytest
 from projects import CLASSES, ROOT, save
 from segfuse.config import schema, sections
 from segfuse.config.fusion import FusionSettings
+from segfuse.config.students import StudentSettings
 from segfuse.errors import SegfuseError
 from segfuse.judging.settings import JudgeSettings
 from segfuse.pipeline.plan import open_plan
@@ -174,10 +175,19 @@ def test_a_file_of_the_user_in_the_way(project, name):
 
 
 def test_the_docs_explain_every_key():
-    models = [schema.Config, sections.Split, FusionSettings, JudgeSettings, ProbeRecipe]
+    models = [
+        schema.Config,
+        sections.Split,
+        FusionSettings,
+        JudgeSettings,
+        ProbeRecipe,
+        StudentSettings,
+    ]
     keys = {
         key for model in [*models, *sections.TEACHER_KINDS.values()] for key in model.model_fields
     }
-    text = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("config", "teachers"))
+    text = "".join(
+        (ROOT / f"docs/{page}.md").read_text() for page in ("config", "teachers", "training")
+    )
     tables = re.findall(r"^\| Key .*\n(?:\|.*\n)+", text, re.M)
     assert keys == set(re.findall(r"^\| `(\w+)` \|", "".join(tables), re.M))

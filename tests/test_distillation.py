@@ -28,7 +28,9 @@ def template(tmp_path_factory):
 
 
 def test_each_teacher_is_probed_and_each_split_scored(template):
-    assert {"probe roadie", "probe skyer", "train_student"} <= work_done(template.printed).keys()
+    assert {"probe roadie", "probe skyer", "train_student student"} <= work_done(
+        template.printed
+    ).keys()
     assert {key[:2] for key in read_scores(template.output)} == {
         *((name, "target") for name in ["roadie", "skyer", "labels", "student"]),
         *((name, "validation") for name in ["roadie", "student"]),
@@ -57,7 +59,7 @@ def test_a_changed_teacher_is_the_only_one_probed_again(finished):
 def test_a_corrected_label_is_kept_and_teaches_the_student(finished):
     save(finished.output / "labels/top.png", np.full((32, 40), 2))
     printed = finished.run("student")
-    assert work_done(printed) == {"train_student": 1}
+    assert work_done(printed) == {"train_student student": 1}
     assert "Kept your edits to top" in printed
     assert (finished.label("top") == 2).all()
 

@@ -8,25 +8,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from projects import CLASSES, COLOURS, TINY, save
-from segfuse.data.images import Frame, find_frames
-from segfuse.data.masks import MaskFolder
-from segfuse.errors import SegfuseError
+from learning import learn
+from projects import CLASSES, COLOURS
+from segfuse.data.images import find_frames
 from segfuse.networks.card import Card
 from segfuse.networks.dropout import Dropout
 from segfuse.networks.segmenter import Segmenter
+from segfuse.networks.winograd import Conv3x3
 from segfuse.policies.choice import choose_policy
 from segfuse.policies.evidence import Evidence
 from segfuse.scoring.certainty import mean_certainty
-from segfuse.training.batches import Batches
-from segfuse.training.loop import mixed_precision
+from segfuse.training.crops import Crops
+from segfuse.training.objectives.labels import CrossEntropy
+from segfuse.training.optimiser import make_optimiser, set_rate
 from segfuse.training.recipe import ProbeRecipe, Recipe
-from segfuse.training.supervised import learn_labels
-
-
-def learn(project, **recipe):
-    frames, masks = find_frames(project / "images"), MaskFolder(project / "truth", CLASSES)
-    return learn_labels(frames, masks, CLASSES, Recipe(**TINY | recipe), None)
+from segfuse.training.step import mixed_precision
 
 
 def test_every_convolution_has_a_sound_gradient_in_mixed_precision():
@@ -44,27 +40,13 @@ def test_every_convolution_has_a_sound_gradient_in_mixed_precision():
 
 @pytest.mark.parametrize("name", ["deeplabv2-mobilenetv2", "dinov2", "adaptsegnet"])
 def test_a_trained_network_serves_as_a_teacher(project, lesson, name):
-    trained = learn(project, network=name, batch=5)
+    trained = learn(project, network=name, batch=5).eval()
     (lesson.folder / "model").write_bytes(trained.checkpoint())
     for image, (_, softmax) in zip(
         lesson.images, lesson.predict({"checkpoint": "model"}), strict=True
     ):
         expected = trained(torch.tensor(np.array(image))[None])[0].softmax(0).detach().cpu()
         assert np.abs(softmax - 255 * expected.numpy()).max() < 0.6
-
-
-def test_batches_without_a_labelled_pixel_do_no_harm(project):
-    for path in (project / "truth").glob("*/*.png"):
-        save(path, np.full(Frame("", path).shape, 255))
-    assert all(value.isfinite().all() for value in learn(project, epochs=2).state_dict().values())
-    save(project / "truth/top.png", np.full((32, 40), 255))
-    with pytest.raises(SegfuseError, match="no labelled pixel"):
-        learn(project)
-
-
-def test_a_run_that_diverges_fails(project):
-    with pytest.raises(SegfuseError, match="diverged"):
-        learn(project, learning_rate=1e30)
 
 
 @dataclass
@@ -94,7 +76,10 @@ sides = st.integers(20, 150)
 def test_crops_and_flips_keep_labels_on_their_pixels(shapes, crop, seed):
     frames = [Stripes(shape) for shape in shapes]
     recipe = Recipe(crop=crop, zoom=(0.7, 1.5), colour_jitter=0, seed=seed)
-    images, labels = Batches(frames, frames[0], recipe)[0]
+    crops, objective = Crops(frames, recipe), CrossEntropy(frames[0], frames, 3, recipe)
+    images, labels = map(
+        np.stack, zip(*(objective.sample(crops[n]) for n in range(8)), strict=True)
+    )
     assert labels.shape == (8, *np.minimum(np.max(shapes, axis=0), crop))
     is_labelled = labels != 255
     assert (images[is_labelled] == COLOURS[labels[is_labelled]]).all(axis=1).mean() > 0.8
@@ -134,3 +119,70 @@ def test_dropout_drops_its_share_and_keeps_the_mean(p):
     assert (dropped == 0).float().mean((0, 2, 3)).tolist() == pytest.approx([p] * 9, abs=0.015)
     assert dropped.mean() == pytest.approx(1, abs=0.01)
     assert Dropout(p).eval()(ones).equal(ones)
+
+
+@settings(max_examples=25)
+@given(st.integers(1, 3), st.integers(32, 41), st.integers(32, 41), st.sampled_from([64, 70]))
+def test_winograds_convolution_is_torchs(count, height, width, channels):
+    torch.manual_seed(0)
+    conv = Conv3x3(channels, 66)
+    features = torch.randn(count, channels, height, width, requires_grad=True)
+    upstream = torch.randn(count, 66, height, width)
+    ours, theirs = conv(features), torch.conv2d(features, conv.weight, padding=1)
+    assert "Winograd" in ours.grad_fn.name()
+    found, expected = (
+        [result, *torch.autograd.grad(result, [features, conv.weight], upstream)]
+        for result in (ours, theirs)
+    )
+    for a, b in zip(found, expected, strict=True):
+        assert (a - b).abs().max() < 5e-5 * b.abs().max()
+
+
+@pytest.mark.parametrize(
+    ("recipe", "images", "steps"),
+    [
+        ({}, 50, 750),
+        ({}, 2975, 13016),
+        ({}, 50_000, 50_000),
+        ({"preset": "paper"}, 2975, 10413),
+        ({"preset": "released"}, 2975, 100_001),
+        ({"preset": "released", "epochs": 2}, 50, 10),
+        ({"preset": "paper", "steps": 7}, 50, 7),
+    ],
+)
+def test_the_length_of_a_training(recipe, images, steps):
+    assert Recipe(**recipe).steps_for(images) == steps
+
+
+@pytest.mark.parametrize(
+    ("recipe", "shape", "size"),
+    [
+        ({}, (1024, 2048), (512, 512)),
+        ({}, (360, 480), (256, 256)),
+        ({}, (90, 300), (256, 90)),
+        ({"preset": "paper"}, (1024, 2048), (2048, 1024)),
+        ({"preset": "released"}, (1024, 2048), (512, 256)),
+    ],
+)
+def test_the_size_of_a_crop(recipe, shape, size):
+    assert Crops([Stripes(shape)], Recipe(**recipe))[0].image.shape == (*size[::-1], 3)
+
+
+def test_the_papers_optimiser_on_paper():
+    recipe = Recipe(preset="paper")
+    optimiser = make_optimiser(
+        Segmenter(Card(network=recipe.network, classes=CLASSES)).network, recipe
+    )
+    set_rate(optimiser, recipe, 50, 100)
+    rates = [group["lr"] / 0.5**0.9 for group in optimiser.param_groups]
+    assert rates == pytest.approx([2.5e-4, 2.5e-3, 2.5e-3])
+    settings = [optimiser.defaults[key] for key in ("momentum", "weight_decay", "nesterov")]
+    assert settings == [0.9, 5e-3, False]
+
+
+@pytest.mark.parametrize(("images", "held"), [(50, 0), (199, 0), (200, 10), (50_000, 100)])
+def test_how_many_images_early_stopping_holds_back(images, held):
+    frames = [SimpleNamespace(digest=str(index)) for index in range(images)] * 2
+    taught, held_back = Recipe().hold_back(frames)
+    assert (len(taught), len(held_back)) == (2 * (images - held), held)
+    assert not {frame.digest for frame in taught} & {frame.digest for frame in held_back}

@@ -4,23 +4,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from segfuse.deploying.student import load_student
     from segfuse.fusion.channel import fuse_channel
     from segfuse.fusion.mean import fuse_mean
     from segfuse.fusion.pixel import fuse_pixel
     from segfuse.scoring.confusion import confusion
 
-__all__ = ["confusion", "fuse_channel", "fuse_mean", "fuse_pixel"]
+__all__ = ["confusion", "fuse_channel", "fuse_mean", "fuse_pixel", "load_student"]
 
 _HOMES = {
     "confusion": "scoring.confusion",
     "fuse_channel": "fusion.channel",
     "fuse_mean": "fusion.mean",
     "fuse_pixel": "fusion.pixel",
+    "load_student": "deploying.student",
 }
 
 
 def __getattr__(name: str) -> object:
-    # On demand, so that the Snakefile and `--help` do not wait for numba.
+    # On demand, so that the Snakefile and `--help` do not wait for numba or torch.
     if name not in _HOMES:
         raise AttributeError(f"module 'segfuse' has no attribute {name!r}")
     return getattr(import_module(f"segfuse.{_HOMES[name]}"), name)

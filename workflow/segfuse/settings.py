@@ -2,12 +2,20 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainValidator,
+    TypeAdapter,
+    model_validator,
+)
 
 from segfuse.errors import SegfuseError
-from segfuse.names import match_keys, match_name
+from segfuse.names import find_name, match_keys, match_name
 from segfuse.storage.yaml_files import Text
 
 
@@ -22,6 +30,12 @@ class Settings(BaseModel):
 
 def one_of(known: Collection[str], kind: str) -> BeforeValidator:
     return BeforeValidator(lambda typed: match_name(typed, known, kind))
+
+
+def or_word(word: str, kind: Any) -> PlainValidator:
+    """A value of that kind, or the word. A union would report a fault once for each."""
+    adapter: TypeAdapter[object] = TypeAdapter(kind)
+    return PlainValidator(lambda it: find_name(str(it), [word]) or adapter.validate_python(it))
 
 
 def locate(typed: object) -> Path:

@@ -22,6 +22,8 @@ ClassesOption = Annotated[
     str, Option(metavar="N|NAME", help="A number, 'cityscapes', or names with commas between.")
 ]
 
+StudentArgument = Annotated[Path, Argument(help="A student's folder, such as results/student.")]
+
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def run(context: typer.Context, config: Annotated[Path, Argument(help="A YAML file.")]) -> None:
@@ -79,6 +81,39 @@ def score(
     from segfuse.cli.score import score_folder
 
     score_folder(predictions, truth, classes, as_json)
+
+
+@app.command()
+def predict(
+    student: StudentArgument,
+    images: Annotated[Path, Argument(help="A folder of images, or one image.")],
+    output: Annotated[Path, Option("--output", "-o", help="The folder for the labels.")],
+    overlays: Annotated[
+        bool, Option("--overlays", help="Also write the labels in colour over each image.")
+    ] = False,
+    label_ids: Annotated[
+        bool, Option("--label-ids", help="Write labelIds, as the Cityscapes server takes them.")
+    ] = False,
+    tile: Annotated[
+        str | None, Option(metavar="WxH", help="Run large images in tiles of this size.")
+    ] = None,
+    precision: Annotated[str | None, Option(help="auto, or full for float32.")] = None,
+) -> None:
+    """Label new images with a trained student."""
+    from segfuse.cli.student import predict_images
+
+    predict_images(student, images, output, overlays, label_ids, tile=tile, precision=precision)
+
+
+@app.command()
+def export(
+    student: StudentArgument,
+    output: Annotated[Path, Option("--output", "-o", help="The file, such as student.onnx.")],
+) -> None:
+    """Export a student to ONNX, and check the result against torch."""
+    from segfuse.cli.student import export_student
+
+    export_student(student, output)
 
 
 @app.command()

@@ -12,6 +12,7 @@ from segfuse.data.images import Frame
 from segfuse.data.masks import MaskFolder, require_files
 from segfuse.errors import SegfuseError, blamed_on
 from segfuse.report.scores import class_table
+from segfuse.report.synthia import subset_means
 from segfuse.scoring.iou import class_mean, score
 
 log = logging.getLogger(__name__)
@@ -29,8 +30,13 @@ def score_folder(predictions: Path, truth: Path, class_set: str, as_json: bool) 
         log.warning("%d of the label maps have no ground truth, and are left out", unscored)
 
     iou = score(guesses, facts, frames)
+    means = subset_means(iou.tolist(), classes)
     if as_json:
-        miou, *values = (None if isnan(value) else value for value in [class_mean(iou), *iou])
-        print(json.dumps({"miou": miou, "iou": dict(zip(classes, values, strict=True))}))
+        by_class = _without_nan(dict(zip(classes, iou, strict=True)))
+        print(json.dumps(_without_nan({"miou": class_mean(iou), **means}) | {"iou": by_class}))
     else:
-        rich.print(class_table(iou.tolist(), classes))
+        rich.print(class_table(iou.tolist(), classes, means))
+
+
+def _without_nan(values: dict[str, float]) -> dict[str, float | None]:
+    return {key: None if isnan(value) else value for key, value in values.items()}

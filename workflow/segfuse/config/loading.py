@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from segfuse.config.schema import Config
+from segfuse.config.students import STUDENT, STUDENTS, inherit
 from segfuse.errors import SegfuseError, blamed_on, listed
 from segfuse.names import find_name, match_keys
 from segfuse.settings import Settings
@@ -25,6 +26,9 @@ def load_config(files: Sequence[Path], overrides: Mapping[str, Any]) -> Config:
     with blamed_on(listed(files) + (" with --config" if overrides else "")):
         for layer in layers:
             given = _merge(given, layer)
+        given = match_keys(given, Config.model_fields, "key")
+        if STUDENTS in given:
+            given[STUDENTS] = inherit(given.get(STUDENT), given[STUDENTS]) or {}
         return parse_settings(Config, given)
 
 

@@ -38,6 +38,12 @@ class TrainedSettings(Recipe):
     train: Annotated[str, one_of(["source_only"], "training method")]
 
 
+class FormerStudent(Settings):
+    """The student of an earlier round, as a teacher."""
+
+    round: int
+
+
 TeacherSettings = GivenTeacher | TrainedSettings
 
 # The key that tells which kind a teacher is.

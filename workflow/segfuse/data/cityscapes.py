@@ -33,6 +33,13 @@ CLASSES = {
 IMAGE, TRUTH, LABEL_IDS, TRAIN_IDS = "_leftImg8bit", "_gtFine_", "labelIds", "labelTrainIds"
 
 
+def label_ids(classes: Sequence[str]) -> Labels:
+    """The labelId of each class, which is what the Cityscapes server scores."""
+    if strangers := [name for name in classes if name not in CLASSES]:
+        raise SegfuseError(f"Cityscapes has no class {listed(strangers)}. Leave this option out.")
+    return np.array([CLASSES[name][0] for name in classes], np.uint8)
+
+
 def id_table(kind: str, classes: Sequence[str]) -> Labels:
     """For each of the `LABEL_IDS` or `TRAIN_IDS`, its place in `classes`, or 255 for none."""
     if strangers := [name for name in classes if name not in CLASSES]:

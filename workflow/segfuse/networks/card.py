@@ -9,7 +9,7 @@ from safetensors import SafetensorError, safe_open
 from segfuse.data.classes import Classes
 from segfuse.errors import SegfuseError
 from segfuse.networks.catalogue import IMAGENET_MEAN, IMAGENET_STD, NetworkName
-from segfuse.networks.procedure import Procedure
+from segfuse.networks.procedure import Procedure, SizeSetting
 from segfuse.settings import Settings
 
 FILE_NAME = "model.safetensors"
@@ -22,10 +22,24 @@ class Card(Settings):
     classes: Classes
     mean: tuple[float, float, float] = IMAGENET_MEAN
     std: tuple[float, float, float] = IMAGENET_STD
+    size: SizeSetting | None = None
 
     @property
     def procedure(self) -> Procedure:
-        return Procedure(mean=self.mean, std=self.std, align_corners=True)
+        return Procedure(
+            mean=self.mean, std=self.std, size=self.size, resample="bicubic", align_corners=True
+        )
+
+
+def find_checkpoint(student: Path) -> Path:
+    """In a student's folder, unless it is the file itself."""
+    file = student / FILE_NAME if student.is_dir() else student
+    if not (file.is_file() and read_card(file)):
+        raise SegfuseError(
+            f"{file} is missing, or is no whole checkpoint from segfuse. "
+            "Give a student's folder, such as results/student."
+        )
+    return file
 
 
 def read_card(checkpoint: Path) -> Card | None:

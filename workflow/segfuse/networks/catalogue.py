@@ -12,6 +12,10 @@ class Backbone(NamedTuple):
     module: str
     repository: str | None
     """Where on the hub its pretrained weights are."""
+    rate: float = 0.25
+    """The usual share of the learning rate for those weights."""
+    length: float = 1
+    """The share of a usual training that it needs."""
 
 
 class Architecture(NamedTuple):
@@ -26,7 +30,7 @@ MOBILENETV2 = Backbone("mobilenetv2:MobileNetV2", "timm/mobilenetv2_100.ra_in1k"
 RESNET101 = Backbone("resnet:ResNet101", "timm/resnet101.tv_in1k")
 CAFFE_RESNET101 = Backbone("resnet:CaffeResNet101", RESNET101.repository)
 DRN_D_54 = Backbone("drn:DrnD54", None)
-DINOV2 = Backbone("dinov2:DinoV2", "facebook/dinov2-small")
+DINOV2 = Backbone("dinov2:DinoV2", "facebook/dinov2-small", rate=0.02, length=1 / 3)
 
 IMAGENET = Procedure(mean=IMAGENET_MEAN, std=IMAGENET_STD, align_corners=True)
 CAFFE = Procedure(

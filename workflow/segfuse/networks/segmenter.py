@@ -3,17 +3,24 @@
 import re
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import Any, Self
 
 import safetensors.torch
 import torch
 from torch import Tensor, nn
 
 from segfuse.errors import SegfuseError
-from segfuse.networks.card import HEADER_KEY, Card
+from segfuse.networks.card import HEADER_KEY, Card, read_card
 from segfuse.networks.catalogue import NETWORKS
 from segfuse.networks.device import best_device
 from segfuse.networks.parts import resize
 from segfuse.networks.weights import fit_exactly, layout_of, read_tensors, without_prefix
+
+
+def build_network(name: str, classes: int) -> Any:
+    architecture = NETWORKS[name]
+    backbone = resolve_name(f"{__package__}.{architecture.backbone.module}")
+    return resolve_name(f"{__package__}.{architecture.head}")(backbone(), classes)
 
 
 class Segmenter(nn.Module):
@@ -21,12 +28,9 @@ class Segmenter(nn.Module):
 
     def __init__(self, card: Card):
         super().__init__()
-        architecture = NETWORKS[card.network]
-        backbone = resolve_name(f"{__package__}.{architecture.backbone.module}")
-        head = resolve_name(f"{__package__}.{architecture.head}")
         self.card = card
         self.device = best_device()
-        self.network = head(backbone(), len(card.classes))
+        self.network = build_network(card.network, len(card.classes))
         self.network.to(self.device, memory_format=torch.channels_last)
         self.mean, self.std = 255 * torch.tensor([card.mean, card.std], device=self.device)
 
@@ -35,7 +39,7 @@ class Segmenter(nn.Module):
         normalised = ((images.to(self.device) - self.mean) / self.std).permute(0, 3, 1, 2)
         return resize(self.network(normalised).float().contiguous(), normalised)
 
-    def load(self, checkpoint: Path) -> None:
+    def load(self, checkpoint: Path) -> Self:
         """From a file of segfuse's, or in the network's released layout."""
         tensors = _without_aliases(read_tensors(checkpoint), checkpoint)
         is_nested = any("backbone." in key for key in tensors)
@@ -45,6 +49,7 @@ class Segmenter(nn.Module):
         layout = layout_of(self.network)
         state = fit_exactly(tensors, layout, checkpoint, lambda key: key.removeprefix(prefix))
         self.network.load_state_dict(state, strict=False)
+        return self
 
     def load_pretrained(self, weights: Path) -> None:
         """Fill the backbone from an image classifier."""
@@ -58,6 +63,13 @@ class Segmenter(nn.Module):
     def checkpoint(self) -> bytes:
         state = {key: value.cpu().contiguous() for key, value in self.network.state_dict().items()}
         return safetensors.torch.save(state, {HEADER_KEY: self.card.model_dump_json()})
+
+
+def load_segmenter(checkpoint: Path) -> Segmenter:
+    """From a file of segfuse's."""
+    card = read_card(checkpoint)
+    assert card
+    return Segmenter(card).load(checkpoint)
 
 
 def _without_aliases(tensors: dict[str, Tensor], source: Path) -> dict[str, Tensor]:

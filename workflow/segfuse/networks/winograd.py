@@ -63,7 +63,7 @@ class _Winograd(torch.autograd.Function):
         return _convolve(tiles, weight, features.shape)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
         tiles, weight = context.saved_tensors
         _, outputs, height, width = gradient.shape
         padded = functional.pad(gradient.movedim(1, 3), [0, 0, 0, -width % 4, 0, -height % 4])
@@ -85,6 +85,8 @@ def _tiles(features: Tensor) -> Tensor:
 def _convolve(tiles: Tensor, weight: Tensor, shape: torch.Size) -> Tensor:
     (count, _, height, width), outputs = shape, len(weight)
     kernels = (FROM_KERNEL @ weight.permute(2, 3, 1, 0).reshape(9, -1)).view(36, -1, outputs)
-    results = (TO_TILE @ (tiles @ kernels).flatten(1)).view(4, 4, count, -1, (width + 3) // 4, outputs)
+    results = (TO_TILE @ (tiles @ kernels).flatten(1)).view(
+        4, 4, count, -1, (width + 3) // 4, outputs
+    )
     whole = results.permute(2, 3, 0, 4, 1, 5).flatten(3, 4).flatten(1, 2)[:, :height, :width]
     return whole.movedim(3, 1).contiguous(memory_format=torch.channels_last)

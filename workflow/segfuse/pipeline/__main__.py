@@ -12,16 +12,18 @@ from segfuse.pipeline.run import Run
 from segfuse.progress import show_messages
 
 
-def main(plan_file: Path, receipt: Path) -> None:
-    reuse_freed_memory()
+def run_job(plan_file: Path, receipt: Path) -> None:
     plan = read_plan(plan_file)
     if receipt.stem not in plan.jobs:
         raise SegfuseError(f"{plan_file} no longer has this job: a newer run has taken over.")
-    rule, subject, _ = plan.jobs[receipt.stem]
-    show_messages(prefix=f"[{f'{rule} {subject}'.strip()}] ")
-    write_receipt(receipt, JOBS[rule](Run(plan.config), subject), plan.config.output)
+    rule, subject, _, earlier_round = plan.jobs[receipt.stem]
+    words = rule, subject, f"of round {earlier_round}" if earlier_round else ""
+    show_messages(prefix=f"[{' '.join(filter(None, words))}] ")
+    files = JOBS[rule](Run(plan.config, earlier_round), subject)
+    write_receipt(receipt, files, plan.config.output)
 
 
 if __name__ == "__main__":
+    reuse_freed_memory()
     with plain_errors():
-        main(*(Path(argument).absolute() for argument in sys.argv[1:]))
+        run_job(*(Path(argument).absolute() for argument in sys.argv[1:]))

@@ -9,7 +9,7 @@ from pathlib import Path
 from rich.filesize import decimal
 
 from segfuse.cache.claims import JUDGE
-from segfuse.config.schema import LABELS
+from segfuse.config.students import LABELS
 from segfuse.data import scenes
 from segfuse.data.images import Frame
 from segfuse.errors import SegfuseError
@@ -84,7 +84,7 @@ def _label_bytes(run: Run) -> float:
         pixels = [
             prod(f.shape) for f in frames if not (run.output / label_name(f, LABELS)).exists()
         ]
-    return LABEL_BYTES * sum(pixels) + ARRAY_BYTES * len(pixels)
+    return (LABEL_BYTES * sum(pixels) + ARRAY_BYTES * len(pixels)) * len(run.config.label_folders)
 
 
 def _pixels(run: Run, split: str) -> list[int]:

@@ -14,8 +14,9 @@ from urllib.parse import quote
 
 from segfuse.cache.claims import run_name
 from segfuse.config.fusion import FusionSettings
-from segfuse.config.schema import LABELS, STUDENT
-from segfuse.config.sections import TrainedSettings
+from segfuse.config.schema import Config
+from segfuse.config.sections import FormerStudent, TrainedSettings
+from segfuse.config.students import LABELS, STUDENT, labels_name, round_name
 from segfuse.data import scenes
 from segfuse.errors import blamed_on
 from segfuse.needs import Need
@@ -35,6 +36,7 @@ class Job(NamedTuple):
     subject: str
     """The teacher, split or repository, for the rules that have several jobs."""
     needs: list[str]
+    earlier_round: int = 0
 
 
 class Graph:
@@ -51,43 +53,77 @@ class Graph:
         self._calibration = [
             keys["calibration"] for keys in (self._images, self._truth) if self.config.calibration
         ]
-        self._teachers = {name: self.predictions(name) for name in self.config.teachers}
+        self._made: dict[str, str] = {}
+        """The job behind each name that may be scored."""
+        for name in self.config.teachers:  # in order, since former students need those before
+            self._made[name] = self.predictions(name)
         self.targets = self._targets()
 
     def _targets(self) -> dict[str, list[str]]:
-        run, config, fusion = self.run, self.config, self.config.fusion
-        needs, teachers = config.needs_of(fusion), list(self._teachers.values())
-        judged = Need.VERDICT in config.needs
-        index = self.add("index_cache", "", teachers, bool(config.student), judged)
-        policy, verdict = [], []
-        if Need.POLICY in needs:
-            policy = [
-                self.add("choose_policy", "", self.evidence(fusion), fusion.policy, fusion.seed)
-            ]
-        elif Need.VERDICT in needs:
-            verdict = [self.verdict()]
-        options = fusion.model_dump(exclude={"policy", "seed"})
-        made = self._teachers | {LABELS: self.add("fuse", "", teachers + policy + verdict, options)}
+        run, config, made = self.run, self.config, self._made
+        teachers, judged = self.teachers(0), Need.VERDICT in config.needs
+        index = self.add("index_cache", "", teachers, list(config.trainees), judged)
+        made[LABELS] = self.labels(0)
+        made |= {labels_name(group): self.own_labels(group, 0) for group in config.own_fusions}
+        students = {name: self.student(name, 0) for name in config.trainees}
+        for name, job in students.items():
+            if splits := run.scored_splits(name):
+                made[name] = self.cached("run_network", name, splits, [job])
 
-        labels = students = [index, made[LABELS]]
-        if config.student:
-            student = self.training("train_student", "", config.student, [made[LABELS]])
-            students = [*labels, student]
-            if splits := run.scored_splits(STUDENT):
-                made[STUDENT] = self.cached("run_network", STUDENT, splits, [student])
-
-        scores = [self.score(name, made) for name in run.scored_names()]
-        table = self.add("write_scores", "", [made[LABELS], *scores])
+        firsts = {config.trainees[name].group: job for name, job in reversed(students.items())}
+        costs = [self.add("time_student", group, [job]) for group, job in firsts.items()]
+        scores = [self.score(name) for name in run.scored_names()]
+        table = self.add("write_scores", "", [made[LABELS], *scores, *costs])
         truth = self.yardstick(run.scored_splits(LABELS))
-        diagnosis = self.add("diagnose", "", teachers + policy + truth, fusion.kernel)
-        return {"labels": labels, "student": students, "report": [*students, table, diagnosis]}
+        diagnosis = self.add(
+            "diagnose", "", teachers + self.policy(0) + truth, config.fusion.kernel
+        )
+        labels = [index, made[LABELS]]
+        trained = [*labels, *students.values()]
+        return {"labels": labels, "student": trained, "report": [*trained, table, diagnosis]}
 
-    def add(self, rule: str, subject: str, inputs: Iterable[str], *settings: object) -> str:
+    def add(
+        self, rule: str, subject: str, inputs: Iterable[str], *settings: object, earlier: int = 0
+    ) -> str:
+        """`earlier`, here and below, is the number of an earlier round, or 0 for the last."""
         hashes = list(inputs)
-        key = digest(self._version, self.run.classes, rule, subject, hashes, settings)
+        key = digest(self._version, self.run.classes, rule, subject, hashes, settings, earlier)
         job_id = f"{quote(subject, safe='')[:60] or rule}.{key[:16]}"
-        self.jobs[job_id] = Job(rule, subject, [each for each in hashes if each in self.jobs])
+        needs = [each for each in hashes if each in self.jobs]
+        self.jobs[job_id] = Job(rule, subject, needs, earlier)
         return job_id
+
+    def in_round(self, earlier: int) -> Config:
+        return self.run.given.in_round(earlier) if earlier else self.config
+
+    def teachers(self, earlier: int) -> list[str]:
+        return [self._made[name] for name in self.in_round(earlier).teachers]
+
+    def policy(self, earlier: int) -> list[str]:
+        config, fusion = self.in_round(earlier), self.config.fusion
+        if Need.POLICY not in config.needs_of(fusion):
+            return []
+        evidence = self.evidence(fusion, earlier)
+        return [
+            self.add("choose_policy", "", evidence, fusion.policy, fusion.seed, earlier=earlier)
+        ]
+
+    def labels(self, earlier: int) -> str:
+        fusion = self.config.fusion
+        inputs = self.teachers(earlier) + (self.policy(earlier) or self.evidence(fusion, earlier))
+        options = fusion.model_dump(exclude={"policy", "seed"})
+        return self.add("fuse", "", inputs, options, earlier=earlier)
+
+    def own_labels(self, group: str, earlier: int) -> str:
+        fusion = self.config.own_fusions[group]
+        evidence = self.evidence(fusion, earlier)
+        return self.add("fuse", group, evidence, fusion.model_dump(), earlier=earlier)
+
+    def student(self, name: str, earlier: int) -> str:
+        group, _, settings = self.in_round(earlier).trainees[name]
+        data = [self.own_labels(group, earlier) if settings.own_fusion else self.labels(earlier)]
+        data += [self._truth["target"]] if Need.TRUTH in settings.needs else []
+        return self.training("train_student", name, settings, data, earlier)
 
     def images(self, split: str) -> str:
         if count := self.config.splits[split].scenes:
@@ -100,12 +136,15 @@ class Graph:
         masks = self.run.truth(split)
         return digest([masks.key(frame) for frame in self.run.frames(split)])
 
-    def training(self, rule: str, subject: str, recipe: Recipe, data: list[str]) -> str:
+    def training(
+        self, rule: str, subject: str, recipe: Recipe, data: list[str], earlier: int = 0
+    ) -> str:
         if recipe.repository:
             weights = [self.add("download_weights", recipe.repository, [])]
         else:
             weights = [file_digest(recipe.weights)] if isinstance(recipe.weights, Path) else []
-        return self.add(rule, subject, data + weights, recipe.model_dump(exclude={"weights"}))
+        settings = recipe.model_dump(mode="json", exclude={"weights"})
+        return self.add(rule, subject, data + weights, settings, earlier=earlier)
 
     def predictions(self, name: str) -> str:
         splits = self.run.splits_of(name)
@@ -117,6 +156,9 @@ class Graph:
             case TrainedSettings() as recipe:
                 source = [self._images["source"], self._truth["source"]]
                 network = self.training("train_teacher", name, recipe, source)
+            case FormerStudent(round=number):
+                self._made[labels_name(round_name(number))] = self.labels(number)
+                network = self.student(STUDENT, number)
             case _:
                 folders = [self.folder(name, split) for split in splits]
                 return self.cached("import_predictions", name, splits, folders)
@@ -134,7 +176,7 @@ class Graph:
         images = [self._images[split] for split in splits]
         return self.add(rule, name, origin + images, self._place(), self.run.softmax_scale(name))
 
-    def verdict(self) -> str:
+    def verdict(self, earlier: int) -> str:
         config, judge = self.config, self.config.judge
         if isinstance(judge.backbone, Path):
             backbone = digest([file_digest(f) for f in transformers_folder.files(judge.backbone)])
@@ -143,25 +185,26 @@ class Graph:
         inputs = [backbone, self._images["target"], *self._calibration]
         settings = judge.patches, judge.images, config.fusion.seed, Need.FEATURES in config.needs
         features = self.add("describe_images", "", inputs, self._place(), settings)
-        return self.add("fit_judge", "", [features, *self._teachers.values()])
+        return self.add("fit_judge", "", [features, *self.teachers(earlier)], earlier=earlier)
 
-    def evidence(self, fusion: FusionSettings) -> list[str]:
-        needs, evidence = self.config.needs_of(fusion), list(self._teachers.values())
+    def evidence(self, fusion: FusionSettings, earlier: int = 0) -> list[str]:
+        config = self.in_round(earlier)
+        needs, evidence = config.needs_of(fusion), self.teachers(earlier)
         if Need.VERDICT in needs:
-            evidence.append(self.verdict())
+            evidence.append(self.verdict(earlier))
         if Need.CERTAINTY in needs and (probe := self.config.probe):
             evidence += [
-                self.training("probe", name, probe, [job]) for name, job in self._teachers.items()
+                self.training("probe", name, probe, [self._made[name]]) for name in config.teachers
             ]
         if Need.TRUTH in needs:
             evidence.append(self._truth["target"])
         return evidence
 
-    def score(self, name: str, made: dict[str, str]) -> str:
+    def score(self, name: str) -> str:
         truth = self.yardstick(self.run.scored_splits(name))
         if variant := self.config.compare.get(name):
             return self.add("score", name, self.evidence(variant) + truth, variant.model_dump())
-        return self.add("score", name, [made[name], *truth])
+        return self.add("score", name, [self._made[name], *truth])
 
     def yardstick(self, splits: list[str]) -> list[str]:
         """The truth of these splits, and the calibration images, which scores leave out."""

@@ -1,20 +1,19 @@
 """A config at work: its images, its teachers, and the place of everything that it makes."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
 from segfuse.cache.store import CachedPredictions
-from segfuse.config.schema import LABELS, STUDENT, Config
-from segfuse.config.sections import TrainedSettings
+from segfuse.config.schema import Config
+from segfuse.config.sections import FormerStudent, TrainedSettings
+from segfuse.config.students import LABELS, STUDENT, round_folder
 from segfuse.data.images import Frame, find_frames
 from segfuse.data.masks import LabelSource, MaskFolder, require_files
 from segfuse.errors import SegfuseError, blamed_on, listed
 from segfuse.judging.features import Features
 from segfuse.needs import Need
 from segfuse.networks import card, hub
-from segfuse.report.scores import Score
-from segfuse.storage.hashing import digest, file_digest, recall_digests
+from segfuse.storage.hashing import digest, recall_digests
 from segfuse.storage.outputs import WORK, Outputs
 from segfuse.teachers.class_map import ClassMap
 from segfuse.teachers.folder import FolderTeacher
@@ -23,19 +22,24 @@ from segfuse.teachers.kinds.common import GivenNetwork, GivenTeacher
 from segfuse.teachers.kinds.predictions import PredictionsSettings
 from segfuse.teachers.network import NetworkTeacher
 from segfuse.teachers.teacher import Teacher
-from segfuse.training import recipe as recipes
+from segfuse.training.course import Course
+from segfuse.training.recipe import Recipe
 
 SCENES = "scenes"
-STUDENT_FILE = f"{STUDENT}/{card.FILE_NAME}"
 CACHE_INDEX = "cache.json"
 
 
 class Run:
-    def __init__(self, config: Config):
-        self.config = config
+    """Of an earlier round, if one is given. Its `outputs` are then in a folder of their own."""
+
+    def __init__(self, config: Config, earlier_round: int = 0):
+        self.config = config.in_round(earlier_round or config.rounds)
+        self.given, self.earlier_round = config, earlier_round
         self.classes = config.classes
         self.output = config.output
-        self.outputs = Outputs(config.output)
+        self.outputs = Outputs(
+            self.output / round_folder(earlier_round) if earlier_round else self.output
+        )
         self.cache = config.cache_folder
         self.work = config.output / WORK
         self.digest_memo = self.work / "digests-v1.json"
@@ -71,17 +75,18 @@ class Run:
         with blamed_on(f"{split}.labels"):
             return self._masks(folder, frames)
 
-    def fused_labels(self) -> MaskFolder:
+    def fused_labels(self, name: str = LABELS) -> MaskFolder:
         """As they lie on disk, with the user's corrections."""
-        return self._masks(self.output / LABELS, self.frames("target"))
+        folder = self.outputs.root / self.config.label_folders[name]
+        return self._masks(folder, self.frames("target"))
 
     def splits_of(self, name: str) -> list[str]:
-        """The splits that a teacher, the labels, a compared variant or the student cover."""
+        """The splits that a teacher, the labels, a compared variant or a student cover."""
         config, teacher = self.config, self.config.teachers.get(name)
         is_short = isinstance(teacher, PredictionsSettings) and not teacher.validation_predictions
         covers = {
             "target": True,
-            "validation": (teacher or name == STUDENT) and not is_short,
+            "validation": (teacher or name in config.trainees) and not is_short,
             "calibration": teacher and Need.VERDICT in config.needs,
         }
         return [split for split in config.splits if covers.get(split)]
@@ -98,7 +103,7 @@ class Run:
             return ClassMap(given.own_classes or self.classes, self.classes, given.class_map)
 
     def teacher(self, name: str, split: str) -> Teacher:
-        """The student counts as one, so that it is run and cached in the same way."""
+        """A student counts as one, so that it is run and cached in the same way."""
         class_map = self.class_map(name)
         match given := self.config.teachers.get(name):
             case PredictionsSettings():
@@ -109,13 +114,17 @@ class Run:
             case GivenNetwork():
                 network = given
             case TrainedSettings():
-                network = CheckpointSettings(checkpoint=self.trained_teacher(given))
+                network = CheckpointSettings(checkpoint=self.teacher_course(name).checkpoint)
+            case FormerStudent(round=number):
+                network = CheckpointSettings(
+                    checkpoint=self.output / round_folder(number) / STUDENT
+                )
             case _:
-                network = CheckpointSettings(checkpoint=self.output / STUDENT_FILE)
+                network = CheckpointSettings(checkpoint=self.outputs.root / self.student_file(name))
         return NetworkTeacher(network, class_map, self.frames(split))
 
     def softmax_scale(self, name: str) -> float:
-        return 0 if name == STUDENT else self.config.softmax_scale
+        return self.config.softmax_scale if name in self.config.teachers else 0
 
     def predictions(self, name: str, split: str) -> CachedPredictions:
         teacher, frames = self.teacher(name, split), self.frames(split)
@@ -146,45 +155,29 @@ class Run:
         frames = [frame for sample in self.judged_frames().values() for frame in sample]
         return frames + self.frames("target") if Need.FEATURES in self.config.needs else frames
 
-    def weights(self, recipe: recipes.Recipe) -> Path | None:
+    def course(
+        self, name: str, recipe: Recipe, frames: Sequence[Frame], labels: LabelSource
+    ) -> Course:
+        weights = recipe.weights if isinstance(recipe.weights, Path) else None
         if recipe.repository:
-            return hub.weight_files(self.downloaded(recipe.repository))[0]
-        return recipe.weights if isinstance(recipe.weights, Path) else None
+            weights = hub.weight_files(self.downloaded(recipe.repository))[0]
+        return Course(name, Outputs(self.output), recipe, weights, self.classes, frames, labels)
 
-    def training_key(
-        self, recipe: recipes.Recipe, frames: Sequence[Frame], labels: LabelSource
-    ) -> str:
-        weights = self.weights(recipe)
-        return digest(
-            recipes.VERSION,
-            recipe.model_dump(exclude={"weights"}),
-            weights and file_digest(weights),
-            self.classes,
-            sorted((frame.digest, labels.key(frame)) for frame in frames),
-        )
+    def teacher_course(self, name: str) -> Course:
+        recipe = self.config.teachers[name]
+        assert isinstance(recipe, TrainedSettings)
+        return self.course(name, recipe, self.frames("source"), self.truth("source"))
 
-    def trained_teacher(self, recipe: TrainedSettings) -> Path:
-        key = self.training_key(recipe, self.frames("source"), self.truth("source"))
-        return self.work / "teachers" / f"{key}.safetensors"
-
-    def probe_result(self, name: str) -> Path:
-        recipe = self.config.probe
-        assert recipe
-        taught, held_back = recipe.split(self.frames("target"))
-        key = self.training_key(recipe, taught + held_back, self.predictions(name, "target"))
-        return self.work / "probes" / f"{key}.json"
+    def student_file(self, name: str) -> str:
+        return f"{self.config.trainees[name].folder}/{card.FILE_NAME}"
 
     def score_result(self, name: str) -> Path:
         return self.work / "scores" / f"{digest(name)}.json"
 
     def scored_names(self) -> list[str]:
         config = self.config
-        names = [*config.teachers, *config.compare, LABELS, *([STUDENT] if config.student else [])]
+        names = [*config.teachers, *config.compare, *config.label_folders, *config.trainees]
         return [name for name in names if self.scored_splits(name)]
-
-    def scores(self) -> list[Score]:
-        files = [self.score_result(name) for name in self.scored_names()]
-        return [Score(*fields) for file in files for fields in json.loads(file.read_bytes())]
 
     def _on_twins(self, given: PredictionsSettings, class_map: ClassMap) -> FolderTeacher:
         """For calibration images that are copies of images for which the teacher has files."""

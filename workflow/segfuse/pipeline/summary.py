@@ -2,25 +2,34 @@
 
 from rich.console import Console
 
-from segfuse.config.schema import LABELS
+from segfuse.config.students import LABELS, student_folder
 from segfuse.pipeline.plan import Plan
-from segfuse.pipeline.run import STUDENT_FILE, Run
+from segfuse.pipeline.results import Results
+from segfuse.pipeline.run import Run
 from segfuse.policies import files as policy_files
-from segfuse.report import diagnostics, scores
+from segfuse.report import diagnostics, scores, seeds, students
+from segfuse.training import curves
 
 
 def print_summary(plan: Plan) -> None:
     run, console = Run(plan.config), Console(highlight=False, markup=False, soft_wrap=True)
     done = {job.rule for job_id, job in plan.jobs.items() if plan.receipt(job_id).exists()}
-    is_scored = "write_scores" in done and bool(run.scored_names())
-    if is_scored:
-        console.print(scores.miou_table(run.scores()))
-    for title, name, is_made in [
-        ("Labels", LABELS, "fuse" in done),
-        ("Policy", policy_files.FILE_NAME, "choose_policy" in done),
-        ("Disputes", diagnostics.BY_IMAGE, "diagnose" in done),
-        ("Student", STUDENT_FILE, "train_student" in done),
-        ("Scores", scores.FILE_NAME, is_scored),
-    ]:
-        if is_made:
+    places = [
+        ("Labels", LABELS, "fuse"),
+        ("Policy", policy_files.FILE_NAME, "choose_policy"),
+        ("Disputes", diagnostics.BY_IMAGE, "diagnose"),
+        *(("Student", student_folder(name), "train_student") for name in run.config.all_students),
+        ("Curves", curves.FOLDER, "train_student"),
+    ]
+    if "write_scores" in done:
+        results = Results(run)
+        if results.spreads:
+            console.print(seeds.seeds_table(results.spreads, run.classes))
+        if results.students:
+            console.print(students.students_table(results.students, results.scores))
+        if results.scores:
+            console.print(scores.miou_table(results.scores))
+        places += [("Table", name, "write_scores") for name in results.tables()]
+    for title, name, rule in places:
+        if rule in done:
             console.print(f"{title + ':':10}{run.output / name}")

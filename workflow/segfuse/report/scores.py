@@ -1,6 +1,6 @@
 """`scores.csv`, and tables for the terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import isnan
 from typing import NamedTuple
 
@@ -20,10 +20,11 @@ class Score(NamedTuple):
     name: str
     split: str
     iou: Sequence[float]
+    mean_of_seeds: float | None = None
 
     @property
     def miou(self) -> float:
-        return class_mean(np.array(self.iou))
+        return self.mean_of_seeds or class_mean(np.array(self.iou))
 
 
 def scores_csv(scores: Sequence[Score], classes: Classes) -> bytes:
@@ -40,18 +41,22 @@ def miou_table(scores: Sequence[Score]) -> Table:
     names, splits = dict.fromkeys(s.name for s in scores), sorted({s.split for s in scores})
     mious = {(score.name, score.split): score.miou for score in scores}
     rows = [(name, [mious.get((name, split), np.nan) for split in splits]) for name in names]
-    return _table(["mIoU (%)", *splits], rows)
+    return text_table(["mIoU (%)", *splits], rows)
 
 
-def class_table(iou: Sequence[float], classes: Classes) -> Table:
-    rows = [(name, [value]) for name, value in zip(classes, iou, strict=True)]
-    return _table(["class", "IoU (%)"], [*rows, ("mIoU", [class_mean(np.array(iou))])])
+def class_table(iou: Sequence[float], classes: Classes, means: Mapping[str, float]) -> Table:
+    values = [*zip(classes, iou, strict=True), ("mIoU", class_mean(np.array(iou))), *means.items()]
+    return text_table(["class", "IoU (%)"], [(name, [value]) for name, value in values])
 
 
-def _table(headings: Sequence[str], rows: Sequence[tuple[str, Sequence[float]]]) -> Table:
+def text_table(headings: Sequence[str], rows: Sequence[tuple[str, Sequence[float | str]]]) -> Table:
     table = Table(*headings, box=box.SIMPLE_HEAD)
     for column in table.columns[1:]:
         column.justify = "right"
     for name, values in rows:
-        table.add_row(Text(name), *("-" if isnan(value) else f"{value:.1f}" for value in values))
+        table.add_row(Text(name), *map(_cell, values))
     return table
+
+
+def _cell(value: float | str) -> str:
+    return value if isinstance(value, str) else "-" if isnan(value) else f"{value:.1f}"

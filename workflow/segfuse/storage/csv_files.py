@@ -20,4 +20,6 @@ def encode_csv(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> bytes:
 def _text(cell: Cell) -> str:
     if isinstance(cell, str):  # a spreadsheet must not take a name for a formula
         return f"'{cell}" if cell.startswith(FORMULA_SIGNS) else cell
+    if isinstance(cell, int):
+        return str(cell)
     return "" if cell is None or isnan(cell) else f"{cell:.4f}"

@@ -1,88 +1,171 @@
 """The training loop."""
 
+import json
 import logging
-from math import cos, pi
-from pathlib import Path
-from typing import Protocol
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from copy import deepcopy
+from functools import partial
+from math import ceil, isfinite
 
+import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from segfuse.data.classes import Classes
-from segfuse.errors import SegfuseError
-from segfuse.networks.card import Card
-from segfuse.networks.device import has_bfloat16
-from segfuse.networks.segmenter import Segmenter
-from segfuse.parallel import parallel_map
-from segfuse.progress import with_progress
-from segfuse.training.recipe import Recipe
+from segfuse.data.images import Frame
+from segfuse.progress import with_bar
+from segfuse.scoring.iou import class_mean, iou
+from segfuse.storage.atomic import write_atomically
+from segfuse.teachers.teacher import fingerprint
+from segfuse.training.agreement import agreement, has_collapsed
+from segfuse.training.course import Course
+from segfuse.training.crops import Crops
+from segfuse.training.curves import Curves
+from segfuse.training.history import History, diverged
+from segfuse.training.objectives.ensemble import ENSEMBLES
+from segfuse.training.objectives.labels import CrossEntropy
+from segfuse.training.objectives.objective import Objective
+from segfuse.training.optimiser import make_optimiser, set_rate
+from segfuse.training.recipe import shuffled
+from segfuse.training.resuming import load_state, save_state
+from segfuse.training.start import first_network
+from segfuse.training.step import Share, find_gradient, shares
+from segfuse.training.team import Team, run_as_team
 
-BACKBONE_RATE = 0.25  # of the learning rate, for weights that come from ImageNet
-WARM_UP = 0.05  # of the steps
-MAX_GRADIENT_NORM = 10.0
-MAX_SKIPPED_STEPS = 10
+CHECKS, POINTS_PER_CHECK = 20, 10
+FEWEST_STEPS_TO_LEARN, FINAL_FRAMES = 100, 8
 
 log = logging.getLogger(__name__)
 
 
-class Method[Batch](Protocol):
-    """Turns batches into a loss."""
-
-    steps: int
-
-    def batch(self, step: int) -> Batch:
-        """Called ahead of time, on other threads."""
-
-    def loss(self, segmenter: Segmenter, batch: Batch) -> Tensor: ...
+def train(course: Course) -> None:
+    """Leaves the network at `course.checkpoint`. Goes on from where an earlier try stopped."""
+    run_as_team(partial(_train, course), course.recipe.devices)
 
 
-def train[Batch](
-    method: Method[Batch], classes: Classes, recipe: Recipe, weights: Path | None
-) -> Segmenter:
-    torch.manual_seed(recipe.seed)
-    segmenter = Segmenter(Card(network=recipe.network, classes=classes))
-    if weights:
-        segmenter.load_pretrained(weights)
-    optimiser = _optimiser(segmenter, recipe, BACKBONE_RATE if weights else 1.0)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _rate(step, method.steps))
-    log.info("Training %s on %s for %d steps", recipe.network, segmenter.device, method.steps)
-
-    skipped = 0
-    batches = parallel_map(method.batch, range(method.steps))
-    for step, batch in enumerate(with_progress(batches, method.steps, "steps"), start=1):
-        with mixed_precision(segmenter.device):
-            loss = method.loss(segmenter, batch)
-        loss.backward()
-        if not torch.nn.utils.clip_grad_norm_(segmenter.parameters(), MAX_GRADIENT_NORM).isfinite():
-            skipped += 1
-            optimiser.zero_grad()
-        if not loss.isfinite() or skipped > MAX_SKIPPED_STEPS:
-            raise SegfuseError(f"training diverged at step {step}. Lower its `learning_rate`.")
-        optimiser.step()
-        optimiser.zero_grad()
-        schedule.step()
-    if skipped:
-        log.warning("Skipped %d steps whose gradient was not finite", skipped)
-    return segmenter.eval()
+def _train(course: Course, team: Team) -> None:
+    training = Training(course, team)
+    training.resume()
+    if not team.leads:
+        return training.run(None)
+    with closing(Curves(course.outputs, course.name)) as curves:
+        curves.add(training.history.points)
+        training.run(curves)
+    training.finish()
 
 
-def mixed_precision(device: torch.device) -> torch.autocast:
-    """bfloat16, where the hardware computes in it."""
-    is_native = has_bfloat16(device)
-    return torch.autocast(device.type, torch.bfloat16 if is_native else None, enabled=is_native)
+def _objective(course: Course, taught: Sequence[Frame]) -> Objective:
+    if soft := course.soft_targets:
+        # The order of a sum changes its last bits, and the teachers' order must not count.
+        teachers = sorted(soft.teachers, key=lambda teacher: fingerprint(teacher, taught))
+        return ENSEMBLES[soft.objective](teachers, soft.temperature)
+    return CrossEntropy(course.labels, taught, len(course.classes), course.recipe)
 
 
-def _optimiser(segmenter: Segmenter, recipe: Recipe, backbone_rate: float) -> torch.optim.Optimizer:
-    groups = [
-        {
-            "params": part.parameters(),
-            "lr": recipe.learning_rate * (backbone_rate if name == "backbone" else 1),
-        }
-        for name, part in segmenter.network.named_children()
-    ]
-    return torch.optim.AdamW(groups, weight_decay=recipe.weight_decay, fused=True)
+class Training:
+    """All processes of a team take the same steps. Only its leader scores and writes."""
 
+    def __init__(self, course: Course, team: Team):
+        self.course, self.recipe, self.team = course, course.recipe, team
+        taught, self.held_back = self.recipe.hold_back(course.frames)
+        self.crops, self.steps = Crops(taught, self.recipe), self.recipe.steps_for(len(taught))
+        self.segmenter = first_network(self.recipe, course.classes, course.weights)
+        if team.size > 1 and self.segmenter.device.type == "cuda":
+            nn.SyncBatchNorm.convert_sync_batchnorm(self.segmenter)
+        self.objective = _objective(course, taught).to(self.segmenter.device)
+        self.optimiser = make_optimiser(self.segmenter.network, self.recipe)
+        self.history = History()
+        self.best: dict[str, Tensor] = {}
 
-def _rate(step: int, steps: int) -> float:
-    """A linear warm-up, and a cosine down to zero."""
-    return min((step + 1) / (WARM_UP * steps), (1 + cos(pi * step / steps)) / 2)
+    def resume(self) -> None:
+        if state := load_state(self.course.state):
+            for name in ("segmenter", "objective", "optimiser"):
+                getattr(self, name).load_state_dict(state[name])
+            self.history, self.best = History.model_validate_json(state["history"]), state["best"]
+            log.info("Resuming after step %d", self.history.step)
+
+    def run(self, curves: Curves | None) -> None:
+        history, recipe, steps = self.history, self.recipe, self.steps
+        log.info(
+            "Training %s on %s for %d steps of %d crops of %s",
+            *(recipe.network, self.segmenter.device, steps, recipe.batch, self.crops.size),
+        )
+        checks = {ceil(steps * n / CHECKS) for n in range(1, CHECKS + 1)}
+        count = CHECKS * POINTS_PER_CHECK
+        points = {ceil(steps * n / count) for n in range(1, count + 1)}
+        work = shares(self.objective, self.crops, range(history.step, steps), self.team)
+        if curves:
+            work = with_bar(work, steps, "steps", history.step, self._status)
+        saved = started = time.monotonic()
+        started -= history.seconds
+        for share in work:
+            rate = self._step(share)
+            history.seconds = time.monotonic() - started
+            if history.step in points:
+                miou = self._check() if self.held_back and history.step in checks else None
+                epoch = history.step * recipe.batch / len(self.crops.frames)
+                point = history.add_point(epoch, rate, miou)
+                if miou is not None and not history.checks_since_best:
+                    self.best = deepcopy(self.segmenter.state_dict())
+                if curves:
+                    curves.add([point])
+                if history.checks_since_best >= recipe.patience:
+                    break
+            if self.team.leads and time.monotonic() - saved >= recipe.save_every:
+                self._save()
+                saved = time.monotonic()
+
+    def finish(self) -> None:
+        course, history = self.course, self.history
+        if self.best:
+            self.segmenter.load_state_dict(self.best)
+            kept = history.checks[-1 - history.checks_since_best]
+            log.info(
+                "Keeping step %d of %d, with %.1f mIoU against the labels of %d held-back images",
+                *(kept.step, history.step, kept.held_back_miou, len(self.held_back)),
+            )
+        if history.skipped:
+            log.warning("Skipped %d steps whose gradient was not finite", history.skipped)
+        if not all(value.isfinite().all() for value in self.segmenter.state_dict().values()):
+            raise diverged(history.step, "its weights are not finite")
+        if self.steps >= FEWEST_STEPS_TO_LEARN:
+            sample = shuffled(self.crops.frames, 0)[:FINAL_FRAMES]
+            if has_collapsed(agreement(self.segmenter, sample, course.labels)):
+                raise diverged(history.step, "the network sees one class everywhere")
+        write_atomically(course.points_file, json.dumps(history.points).encode())
+        write_atomically(course.checkpoint, self.segmenter.checkpoint())
+        course.state.unlink(missing_ok=True)
+
+    def _step(self, share: Share) -> float:
+        rate = set_rate(self.optimiser, self.recipe, self.history.step, self.steps)
+        self.history.step += 1
+        if found := find_gradient(self.segmenter, self.objective, share, self.crops, self.team):
+            loss, norm = found
+            if not isfinite(loss):
+                raise diverged(self.history.step, "the loss is not finite")
+            if isfinite(norm):
+                self.optimiser.step()
+                self.history.count(loss, norm)
+            else:
+                self.history.skip(self.steps)
+        return rate
+
+    def _check(self) -> float:
+        miou = torch.zeros(1, dtype=torch.float64, device=self.segmenter.device)
+        if self.team.leads:
+            labels = self.course.yardstick or self.course.labels
+            counts = agreement(self.segmenter, self.held_back, labels)
+            miou += float(np.nan_to_num(class_mean(iou(counts))))
+        self.team.add_up([miou])
+        return miou.item()
+
+    def _save(self) -> None:
+        names = "segmenter", "objective", "optimiser"
+        state = {name: getattr(self, name).state_dict() for name in names}
+        notes = {"history": self.history.model_dump_json(), "best": self.best}
+        save_state(self.course.state, state | notes)
+
+    def _status(self) -> str:
+        losses = (point.loss for point in reversed(self.history.points) if point.loss is not None)
+        return next((f"loss {loss:.3f}" for loss in losses), "")

@@ -19,6 +19,7 @@ JOBS: dict[str, Callable[[Run, str], list[Path]]] = {
     "choose_policy": fusion.choose_policy,
     "fuse": fusion.fuse,
     "train_student": training.train_student,
+    "time_student": training.time_student,
     "score": scores.score,
     "write_scores": scores.write_scores,
     "diagnose": scores.diagnose,

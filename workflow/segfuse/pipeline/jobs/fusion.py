@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from segfuse.config.fusion import FusionSettings
-from segfuse.config.schema import LABELS
+from segfuse.config.students import LABELS, labels_name
 from segfuse.labelling.methods import METHODS, Fusion
 from segfuse.labelling.writing import label_name, write_labels
 from segfuse.needs import Need
+from segfuse.pipeline.courses import probe_course
 from segfuse.pipeline.jobs.judging import stored_verdict
 from segfuse.pipeline.run import Run
 from segfuse.policies import choice
@@ -19,32 +20,37 @@ from segfuse.policies.evidence import Evidence, Policy
 
 def choose_policy(run: Run, _: str) -> list[Path]:
     policy_files.write_choice(run.outputs, make_choice(run, run.config.fusion))
-    return [run.output / policy_files.FILE_NAME, run.output / policy_files.CANDIDATES]
+    return [run.outputs.root / name for name in (policy_files.FILE_NAME, policy_files.CANDIDATES)]
 
 
-def fuse(run: Run, _: str) -> list[Path]:
-    frames, policy = run.frames("target"), stored_policy(run)
-    if not policy:
-        policy_files.withdraw_choice(run.outputs)
-    fusion = make_fusion(run, run.config.fusion, policy)
-    write_labels(fusion, frames, run.classes, run.outputs, LABELS)
-    names = [label_name(frame, LABELS) for frame in frames]
-    run.outputs.withdraw_others(LABELS, names)
-    return [run.output / name for name in names]
+def fuse(run: Run, student: str) -> list[Path]:
+    """The run's labels, or those of a student that has a fusion of its own."""
+    config, frames = run.config, run.frames("target")
+    if student:
+        settings, folder = config.own_fusions[student], config.label_folders[labels_name(student)]
+        policy = make_choice(run, settings).policy
+    else:
+        settings, folder, policy = config.fusion, LABELS, stored_policy(run)
+        if not policy:
+            policy_files.withdraw_choice(run.outputs)
+    write_labels(make_fusion(run, settings, policy), frames, run.classes, run.outputs, folder)
+    names = [label_name(frame, folder) for frame in frames]
+    run.outputs.withdraw_others(folder, names)
+    return [run.outputs.root / name for name in names]
 
 
 def make_choice(run: Run, settings: FusionSettings) -> choice.Choice:
     needs, teachers = run.config.needs_of(settings), run.ensemble()
     if Need.POLICY not in needs:
         return choice.Choice({})
-    probed = teachers if Need.CERTAINTY in needs else []
+    probes = {name: probe_course(run, name)[1] for name in teachers if Need.CERTAINTY in needs}
     evidence = Evidence(
         classes=run.classes,
         teachers=teachers,
         frames=run.frames("target"),
         seed=settings.seed,
         verdict=stored_verdict(run) if Need.VERDICT in needs else None,
-        probes={name: np.array(json.loads(run.probe_result(name).read_bytes())) for name in probed},
+        probes={name: np.array(json.loads(file.read_bytes())) for name, file in probes.items()},
         truth=run.truth("target") if Need.TRUTH in needs else None,
     )
     return choice.choose_policy(settings.policy, evidence)
@@ -62,5 +68,5 @@ def stored_policy(run: Run) -> Policy:
     if Need.POLICY not in config.needs_of(config.fusion):
         return {}
     return policy_files.read_policy(
-        run.output / policy_files.FILE_NAME, run.classes, config.teachers
+        run.outputs.root / policy_files.FILE_NAME, run.classes, config.teachers
     )

@@ -8,6 +8,7 @@ from segfuse.judging.hearing import Exhibit, Hearing
 from segfuse.judging.verdict import Verdict, read_verdict
 from segfuse.pipeline.run import Run
 from segfuse.storage.atomic import write_atomically
+from segfuse.storage.outputs import WORK
 
 log = logging.getLogger(__name__)
 
@@ -44,4 +45,4 @@ def _hearing(run: Run) -> tuple[Hearing, Path]:
         for split, frames in run.judged_frames().items()
     ]
     hearing = Hearing(exhibits, run.features(), run.config.fusion.seed)
-    return hearing, run.work / "verdicts" / f"{hearing.key}.npz"
+    return hearing, run.outputs.root / WORK / "verdicts" / f"{hearing.key}.npz"

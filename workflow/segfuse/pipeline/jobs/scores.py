@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-from segfuse.config.schema import LABELS
 from segfuse.data.masks import LabelSource
 from segfuse.pipeline.jobs.fusion import make_choice, make_fusion, stored_policy
+from segfuse.pipeline.results import TABLES, Results
 from segfuse.pipeline.run import Run
 from segfuse.report import diagnostics, scores
 from segfuse.scoring import iou
@@ -22,11 +22,13 @@ def score(run: Run, name: str) -> list[Path]:
 
 
 def write_scores(run: Run, _: str) -> list[Path]:
-    if results := run.scores():
-        run.outputs.write(scores.FILE_NAME, scores.scores_csv(results, run.classes))
-        return [run.output / scores.FILE_NAME]
-    run.outputs.withdraw(scores.FILE_NAME)
-    return []
+    tables = Results(run).tables()
+    for name in TABLES:
+        if name in tables:
+            run.outputs.write(name, tables[name])
+        else:
+            run.outputs.withdraw(name)
+    return [run.output / name for name in tables]
 
 
 def diagnose(run: Run, _: str) -> list[Path]:
@@ -45,4 +47,5 @@ def diagnose(run: Run, _: str) -> list[Path]:
 def _labels(run: Run, name: str, split: str) -> LabelSource:
     if variant := run.config.compare.get(name):
         return make_fusion(run, variant, make_choice(run, variant).policy)
-    return run.fused_labels() if name == LABELS else run.predictions(name, split)
+    is_fused = name in run.config.label_folders
+    return run.fused_labels(name) if is_fused else run.predictions(name, split)

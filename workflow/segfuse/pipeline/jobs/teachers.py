@@ -5,13 +5,12 @@ from pathlib import Path
 
 from segfuse.cache.claims import JUDGE, withdraw_claims, write_claim
 from segfuse.cache.store import softmax_group
-from segfuse.config.schema import STUDENT
 from segfuse.needs import Need
 from segfuse.pipeline.run import CACHE_INDEX, Run
 
 
 def predict(run: Run, name: str) -> list[Path]:
-    splits = run.scored_splits(name) if name == STUDENT else run.splits_of(name)
+    splits = run.splits_of(name) if name in run.config.teachers else run.scored_splits(name)
     work = [(run.predictions(name, split), run.frames(split)) for split in splits]
     arrays = [array for cached, frames in work for f in frames for array in cached.arrays(f)]
     # The claim goes first, so that nothing is pruned while this job runs.

@@ -2,52 +2,63 @@
 
 import json
 import logging
-from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
-from segfuse.config.sections import TrainedSettings
-from segfuse.data.images import Frame
-from segfuse.data.masks import LabelSource
-from segfuse.pipeline.run import STUDENT_FILE, Run
+from segfuse.config.students import student_folder
+from segfuse.pipeline.courses import probe_course, student_course
+from segfuse.pipeline.results import cost_file, timed_shape
+from segfuse.pipeline.run import Run
 from segfuse.storage.atomic import write_atomically
-from segfuse.training.recipe import Recipe
+from segfuse.training.course import Course
+from segfuse.training.curves import Curves
 
 log = logging.getLogger(__name__)
 
 
 def train_teacher(run: Run, name: str) -> list[Path]:
-    recipe = run.config.teachers[name]
-    assert isinstance(recipe, TrainedSettings)
-    checkpoint = run.trained_teacher(recipe)
-    if not checkpoint.exists():
-        write_atomically(checkpoint, _train(run, recipe, run.frames("source"), run.truth("source")))
-    return [checkpoint]
+    return [_trained(run.teacher_course(name))]
 
 
 def probe(run: Run, name: str) -> list[Path]:
-    result, recipe = run.probe_result(name), run.config.probe
-    assert recipe is not None
+    course, result = probe_course(run, name)
     if not result.exists():
-        from segfuse.training.probe import probe
+        from segfuse.training.probe import certainty
 
-        teacher = run.predictions(name, "target")
-        certainty = probe(teacher, run.frames("target"), run.classes, recipe, run.weights(recipe))
-        write_atomically(result, json.dumps(certainty.tolist()).encode())
+        assert run.config.probe
+        _, held_back = run.config.probe.split(run.frames("target"))
+        write_atomically(
+            result, json.dumps(certainty(_trained(course), held_back).tolist()).encode()
+        )
+        course.checkpoint.unlink(missing_ok=True)
     return [result]
 
 
-def train_student(run: Run, _: str) -> list[Path]:
-    recipe, frames, labels = run.config.student, run.frames("target"), run.fused_labels()
-    assert recipe is not None
-    key = run.training_key(recipe, frames, labels)
-    if run.outputs.is_current(STUDENT_FILE, key):
+def train_student(run: Run, name: str) -> list[Path]:
+    course, file = student_course(run, name), run.student_file(name)
+    if run.outputs.is_current(file, course.folder.name):
         log.info("The student is up to date")
     else:
-        run.outputs.write(STUDENT_FILE, _train(run, recipe, frames, labels), key)
-    return [run.output / STUDENT_FILE]
+        run.outputs.write(file, _trained(course).read_bytes(), course.folder.name)
+    return [run.outputs.root / file]
 
 
-def _train(run: Run, recipe: Recipe, frames: Sequence[Frame], labels: LabelSource) -> bytes:
-    from segfuse.training.supervised import learn_labels
+def time_student(run: Run, group: str) -> list[Path]:
+    if not (file := cost_file(run, group)).exists():
+        from segfuse.deploying.timing import measure_cost
 
-    return learn_labels(frames, labels, run.classes, recipe, run.weights(recipe)).checkpoint()
+        cost = measure_cost(run.output / student_folder(group), timed_shape(run))
+        write_atomically(file, json.dumps(cost).encode())
+    return [file]
+
+
+def _trained(course: Course) -> Path:
+    if course.checkpoint.exists():
+        log.info("This network was trained before")
+        with closing(Curves(course.outputs, course.name)) as curves:
+            curves.add(course.points())
+    else:
+        from segfuse.training.loop import train
+
+        train(course)
+    return course.checkpoint

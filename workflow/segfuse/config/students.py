@@ -1,0 +1,127 @@
+"""The sections `student` and `students`, and the networks that they ask for."""
+
+import re
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from segfuse.config.fusion import FusionSettings
+from segfuse.errors import SegfuseError, blamed_on
+from segfuse.names import find_name, match_keys
+from segfuse.needs import Need
+from segfuse.settings import one_of
+from segfuse.training.presets import overlay
+from segfuse.training.recipe import Recipe, Seed
+
+LABELS, STUDENT, STUDENTS, ROUNDS = "labels", "student", "students", "rounds"
+SOFT_OBJECTIVES = ("end", "end2")
+MOST_SEEDS = 100
+
+
+class StudentSettings(Recipe):
+    objective: Annotated[str, one_of([LABELS, *SOFT_OBJECTIVES, "oracle"], "objective")] = LABELS
+    temperature: float = Field(default=1, ge=0.1, le=100)
+    fusion: FusionSettings | None = None
+
+    @model_validator(mode="after")
+    def _suits_the_objective(self) -> Self:
+        if self.fusion and self.objective != LABELS:
+            raise SegfuseError(f"'{self.objective}' learns from no fusion. Remove `fusion:`.")
+        return self
+
+    @property
+    def own_fusion(self) -> FusionSettings | None:
+        """None for the run's labels. EnD and EnD² are compared with the teachers' mean."""
+        return FusionSettings(method="mean") if self.objective in SOFT_OBJECTIVES else self.fusion
+
+    @property
+    def needs(self) -> Need:
+        return Need.TRUTH if self.objective == "oracle" else Need.NOTHING
+
+
+class Student(NamedTuple):
+    """One network to train: a seed of the student `group`."""
+
+    group: str
+    folder: str
+    settings: StudentSettings
+
+
+def student_folder(name: str) -> str:
+    return STUDENT if name == STUDENT else f"{STUDENTS}/{name}"
+
+
+def round_folder(number: int) -> str:
+    return f"{ROUNDS}/{number}"
+
+
+def round_name(number: int) -> str:
+    return f"round-{number}"
+
+
+def labels_name(owner: str) -> str:
+    return f"{owner}-{LABELS}"
+
+
+def seeded(
+    group: str, settings: StudentSettings, seeds: int | tuple[int, ...] | None
+) -> dict[str, Student]:
+    """By the names of their scores. The first seed lies where the only one would."""
+    if not isinstance(seeds, tuple):
+        seeds = tuple(range(settings.seed, settings.seed + (seeds or 1)))
+    names = [f"{group}-seed-{seed}" for seed in seeds] if seeds[1:] else [group]
+    folders = map(student_folder, [group, *names[1:]])
+    return {
+        name: Student(group, folder, settings.model_copy(update={"seed": seed}))
+        for name, folder, seed in zip(names, folders, seeds, strict=True)
+    }
+
+
+def inherit(student: object, students: object) -> object:
+    """Each of `students` starts from the keys that were given for `student`."""
+    if not (isinstance(students, dict) and isinstance(student, dict | None)):
+        return students
+    completed: dict[str, Any] = {}
+    with blamed_on(STUDENT):
+        shared = student_keys(student or {})
+    for name, own in students.items():
+        completed[name] = own
+        if isinstance(own, dict | None):
+            with blamed_on(f"{STUDENTS}.{name}"):
+                keys = student_keys(own or {})
+            # A file of weights suits one network, and a fusion one objective.
+            unfit = {"weights"} if "network" in keys and shared.get("weights") else set()
+            unfit |= {"fusion"} if "objective" in keys else set()
+            completed[name] = overlay({k: v for k, v in shared.items() if k not in unfit}, keys)
+    return completed
+
+
+def student_keys(given: dict[str, Any]) -> dict[str, Any]:
+    for key in given:
+        if name := find_name(key, ["seeds", "rounds"]):
+            raise SegfuseError(f"`{name}:` is for the whole run. Move it to the top level.")
+    return match_keys(given, StudentSettings.model_fields, "key")
+
+
+def _folder_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w .+-]{0,63}", name):
+        raise SegfuseError("it names a folder, so use up to 64 letters, digits, spaces and '_.+-'.")
+    return name
+
+
+def _seeds(given: object) -> object:
+    """A count, or a list. Told apart here, since a union would report each fault twice."""
+    is_list = isinstance(given, list | tuple)
+    typed = [str(each) for each in (given if isinstance(given, list | tuple) else [given])]
+    if not (typed and all(re.fullmatch(r"[0-9]{1,9}", each) for each in typed)):
+        raise SegfuseError("expected a number of seeds, such as 5, or a list, such as [0, 1, 2].")
+    numbers = tuple(map(int, typed))
+    if not 1 <= (len(numbers) if is_list else numbers[0]) <= MOST_SEEDS:
+        raise SegfuseError(f"there must be 1 to {MOST_SEEDS} seeds.")
+    if len(set(numbers)) < len(numbers):
+        raise SegfuseError("a seed is listed twice. Remove one.")
+    return numbers if is_list else numbers[0]
+
+
+StudentName = Annotated[str, AfterValidator(_folder_name)]
+Seeds = Annotated[int | tuple[Seed, ...], BeforeValidator(_seeds)]

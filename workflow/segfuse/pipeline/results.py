@@ -1,0 +1,57 @@
+"""What the jobs of a run have measured, gathered for its tables."""
+
+import json
+from pathlib import Path
+
+from segfuse.config.students import LABELS, labels_name
+from segfuse.pipeline.run import Run
+from segfuse.report import scores, seeds, students, synthia
+from segfuse.report.scores import Score
+from segfuse.storage.hashing import digest
+
+TABLES = (scores.FILE_NAME, seeds.FILE_NAME, students.FILE_NAME, synthia.FILE_NAME)
+
+
+def cost_file(run: Run, group: str) -> Path:
+    """Training does not change a network's speed, so its weights are no part of the name."""
+    settings = run.config.all_students[group]
+    key = digest(settings.network, settings.size, len(run.classes), timed_shape(run))
+    return run.work / "costs" / f"{key}.json"
+
+
+def timed_shape(run: Run) -> tuple[int, int]:
+    return min(run.frames("target"), key=lambda frame: frame.digest).shape
+
+
+class Results:
+    def __init__(self, run: Run):
+        self.run, config = run, run.config
+        files = [run.score_result(name) for name in run.scored_names()]
+        single = [Score(*fields) for file in files for fields in json.loads(file.read_bytes())]
+        groups: dict[str, list[str]] = {}
+        for name, student in config.trainees.items():
+            if name != student.group:
+                groups.setdefault(student.group, []).append(name)
+        self.spreads = seeds.spreads(single, groups)
+        self.scores = single + [spread.score for spread in self.spreads]
+        self.students = [self._entry(name) for name in config.all_students]
+
+    def tables(self) -> dict[str, bytes]:
+        """Those of `TABLES` that have any rows."""
+        classes, tables = self.run.classes, {}
+        if self.scores:
+            tables[scores.FILE_NAME] = scores.scores_csv(self.scores, classes)
+        if self.scores and synthia.subsets(classes):
+            tables[synthia.FILE_NAME] = synthia.synthia_csv(self.scores, classes)
+        if self.spreads:
+            tables[seeds.FILE_NAME] = seeds.seeds_csv(self.spreads, classes)
+        if self.students:
+            tables[students.FILE_NAME] = students.students_csv(self.students, self.scores)
+        return tables
+
+    def _entry(self, name: str) -> students.Entry:
+        settings = self.run.config.all_students[name]
+        cost = students.Cost(*json.loads(cost_file(self.run, name).read_bytes()))
+        labels = labels_name(name) if settings.own_fusion else LABELS
+        taught_by = None if settings.objective == "oracle" else labels
+        return students.Entry(name, settings.network, settings.objective, taught_by, cost)

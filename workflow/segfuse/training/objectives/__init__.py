@@ -1,0 +1,1 @@
+"""What a network learns from, and by which loss."""
