@@ -82,7 +82,7 @@ def test_label_ids_need_the_classes_of_cityscapes(lesson, segfuse):
 
 @pytest.mark.parametrize("class_set", ["cityscapes", "synthia"])
 def test_the_official_scorer_reads_our_label_ids_and_agrees(lesson, segfuse, class_set):
-    from cityscapesscripts.helpers.labels import name2label
+    from cityscapesscripts.helpers.labels import id2label, name2label
 
     classes, root = BUILT_IN[class_set], lesson.folder
     student, random = make_student(lesson, classes=classes), np.random.default_rng(0)
@@ -107,10 +107,9 @@ def test_the_official_scorer_reads_our_label_ids_and_agrees(lesson, segfuse, cla
         check=True,
     )
     official = json.loads((root / "resultPixelLevelSemanticLabeling.json").read_text())
-    for index, image in enumerate(lesson.images):
-        train_ids = np.array([name2label[name].trainId for name in classes])
-        labels = train_ids[load_student(student).predict(image)]
-        save(root / f"ours/ulm/ulm_{index:06}_000019_leftImg8bit.png", labels)
+    train_ids = np.array([id2label[each].trainId for each in range(34)])
+    for file in (root / "upload/ulm").iterdir():
+        save(root / "ours/ulm" / file.name, train_ids[read(file)])
     ours = json.loads(segfuse("score", "ours", "gtFine/val", "--classes", "cityscapes", "--json"))
     assert ours["miou"] == pytest.approx(100 * official["averageScoreClasses"])
     assert ours["iou"] == pytest.approx({n: 100 * official["classScores"][n] for n in ours["iou"]})

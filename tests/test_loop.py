@@ -25,7 +25,7 @@ from segfuse.training.step import find_gradient, shares
 from segfuse.training.team import Team
 
 on_the_cpu = pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU adds in any order")
-STATEFUL = {"network": "deeplabv3plus-mobilenetv2", "class_balance": "released", "save_every": 0}
+STATEFUL = {"network": "deeplabv3plus-mobilenetv2", "class_balance": "released", "dropout": True}
 
 
 def spoil_gradients(monkeypatch, calls):
@@ -43,7 +43,7 @@ def spoil_gradients(monkeypatch, calls):
 
 @on_the_cpu
 def test_a_killed_training_ends_with_the_same_weights(project, caplog):
-    settings = STATEFUL | {"steps": 12, "early_stopping": True, "patience": 20}
+    settings = STATEFUL | {"steps": 12, "early_stopping": True, "patience": 20, "save_every": 0}
     whole, killed = (course(project, output, **settings) for output in ("whole", "killed"))
     loop.train(whole)
     process = multiprocessing.get_context("spawn").Process(target=loop.train, args=[killed])
@@ -125,7 +125,9 @@ def test_awkward_data_does_no_harm(project):
     for path in (project / "truth").glob("*/*.png"):
         save(path, np.full(Frame("", path).shape, 255))
     classes = (*CLASSES, "unicorn")
-    trained = learn(project, network="deeplabv3plus-mobilenetv2", classes=classes, epochs=4)
+    trained = learn(
+        project, network="deeplabv3plus-mobilenetv2", classes=classes, epochs=4, rare_crops=0
+    )
     assert all(value.isfinite().all() for value in trained.state_dict().values())
     assert len(curve(project, "loss")) == 4 < len(curve(project, "step"))
     save(project / "truth/top.png", np.full((32, 40), 255))

@@ -15,6 +15,7 @@ from projects import CLASSES
 from segfuse.data.classes import BUILT_IN
 from segfuse.networks.card import Card
 from segfuse.networks.segmenter import Segmenter
+from segfuse.training.census import Census
 from segfuse.training.crops import Crops
 from segfuse.training.objectives.ensemble import EnD, EnD2
 from segfuse.training.objectives.labels import CrossEntropy
@@ -28,6 +29,15 @@ def frame(height, width):
     return SimpleNamespace(shape=(height, width), digest="", read=lambda: image)
 
 
+def census(labels):
+    labels = np.array(labels, np.uint8)
+    return Census([frame(*labels.shape)], SimpleNamespace(labels=lambda _: labels), 3)
+
+
+def one_pixel():
+    return Crops(census([[0]]), Recipe(zoom=(1, 1)))[0]
+
+
 def teacher(maps, has_class=(True,) * 3):
     maps = np.array(maps, np.uint8)
     maps = maps[:, None, None] if maps.ndim == 1 else maps
@@ -36,7 +46,7 @@ def teacher(maps, has_class=(True,) * 3):
 
 def soft_loss(objective, logits):
     """Of one pixel."""
-    sample = objective.sample(Crops([frame(1, 1)], Recipe(zoom=(1, 1)))[0])
+    sample = objective.sample(one_pixel())
     logits = torch.as_tensor(logits, dtype=torch.float32).view(1, -1, 1, 1)
     total, weight = objective.loss(lambda _: logits, [torch.tensor(a)[None] for a in sample])
     return total / weight
@@ -56,7 +66,7 @@ def test_end_with_a_temperature_on_paper():
 
 def test_a_teacher_has_no_say_on_a_class_that_it_lacks():
     blind = teacher([100, 100, 0], (True, True, False))
-    crop = Crops([frame(1, 1)], Recipe(zoom=(1, 1)))[0]
+    crop = one_pixel()
     _, mean, _ = EnD([teacher([0, 0, 200]), blind], 1).sample(crop)
     assert mean.ravel() == pytest.approx([1 / 8, 1 / 8, 3 / 4])
 
@@ -89,10 +99,10 @@ def test_end2_stays_finite(logits):
 @given(st.integers(0, 99))
 def test_small_softmax_maps_are_cropped_as_the_labels_are(seed):
     small = np.random.default_rng(0).integers(3, size=(4, 5)).repeat(5, 0).repeat(5, 1)
-    source = SimpleNamespace(labels=lambda _: small.repeat(4, 0).repeat(4, 1).astype(np.uint8))
-    frames, recipe = [frame(80, 100)], Recipe(crop=90, zoom=(0.6, 1.5), seed=seed)
-    crop = Crops(frames, recipe)[0]
-    _, labels = CrossEntropy(source, frames, 3, recipe).sample(crop)
+    counted = census(small.repeat(4, 0).repeat(4, 1))
+    recipe = Recipe(crop=90, zoom=(0.6, 1.5), seed=seed)
+    crop = Crops(counted, recipe)[0]
+    _, labels = CrossEntropy(counted, recipe).sample(crop)
     _, mean, weights = EnD([teacher(255 * (small == np.arange(3)[:, None, None]))], 1).sample(crop)
     assert ((labels != 255) == weights).all()
     assert (mean.argmax(0) == labels)[labels != 255].mean() > 0.95
@@ -100,8 +110,7 @@ def test_small_softmax_maps_are_cropped_as_the_labels_are(seed):
 
 def hard_loss(labels, probabilities, steps=1, **settings):
     labels = np.array([labels], np.uint8)
-    source = SimpleNamespace(labels=lambda _: labels)
-    objective = CrossEntropy(source, [frame(1, 1)], 3, Recipe(**settings))
+    objective = CrossEntropy(census(labels), Recipe(**settings))
     part = [None, torch.tensor(labels)[None]]
     for _ in range(steps):
         objective.preview([part], Team())

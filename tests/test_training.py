@@ -18,6 +18,7 @@ from segfuse.networks.winograd import Conv3x3
 from segfuse.policies.choice import choose_policy
 from segfuse.policies.evidence import Evidence
 from segfuse.scoring.certainty import mean_certainty
+from segfuse.training.census import Census
 from segfuse.training.crops import Crops
 from segfuse.training.objectives.labels import CrossEntropy
 from segfuse.training.optimiser import make_optimiser, set_rate
@@ -76,13 +77,27 @@ sides = st.integers(20, 150)
 def test_crops_and_flips_keep_labels_on_their_pixels(shapes, crop, seed):
     frames = [Stripes(shape) for shape in shapes]
     recipe = Recipe(crop=crop, zoom=(0.7, 1.5), colour_jitter=0, seed=seed)
-    crops, objective = Crops(frames, recipe), CrossEntropy(frames[0], frames, 3, recipe)
+    census = Census(frames, frames[0], 3)
+    crops, objective = Crops(census, recipe), CrossEntropy(census, recipe)
     images, labels = map(
         np.stack, zip(*(objective.sample(crops[n]) for n in range(8)), strict=True)
     )
     assert labels.shape == (8, *np.minimum(np.max(shapes, axis=0), crop))
     is_labelled = labels != 255
     assert (images[is_labelled] == COLOURS[labels[is_labelled]]).all(axis=1).mean() > 0.8
+
+
+@pytest.mark.parametrize(("rare_crops", "least", "most"), [(0, 0, 10), (0.5, 35, 65), (1, 95, 100)])
+def test_crops_seek_out_a_rare_class(rare_crops, least, most):
+    labels = np.zeros((200, 300), np.uint8)
+    labels[150:160, 20:40] = 2
+    source = SimpleNamespace(labels=lambda _: labels)
+    census, recipe = (
+        Census([Stripes(labels.shape)], source, 3),
+        Recipe(crop=32, rare_crops=rare_crops),
+    )
+    crops, objective = Crops(census, recipe), CrossEntropy(census, recipe)
+    assert least <= sum(2 in objective.sample(crops[n])[1] for n in range(100)) <= most
 
 
 def test_a_16_bit_image_keeps_its_shades(tmp_path):
@@ -141,7 +156,7 @@ def test_winograds_convolution_is_torchs(count, height, width, channels):
 @pytest.mark.parametrize(
     ("recipe", "images", "steps"),
     [
-        ({}, 50, 750),
+        ({}, 50, 1250),
         ({}, 2975, 13016),
         ({}, 50_000, 50_000),
         ({"preset": "paper"}, 2975, 10413),
@@ -158,14 +173,17 @@ def test_the_length_of_a_training(recipe, images, steps):
     ("recipe", "shape", "size"),
     [
         ({}, (1024, 2048), (512, 512)),
-        ({}, (360, 480), (256, 256)),
-        ({}, (90, 300), (256, 90)),
+        ({}, (360, 480), (192, 192)),
+        ({}, (90, 300), (192, 90)),
         ({"preset": "paper"}, (1024, 2048), (2048, 1024)),
         ({"preset": "released"}, (1024, 2048), (512, 256)),
     ],
 )
 def test_the_size_of_a_crop(recipe, shape, size):
-    assert Crops([Stripes(shape)], Recipe(**recipe))[0].image.shape == (*size[::-1], 3)
+    assert Crops(Census([Stripes(shape)], Stripes(shape), 3), Recipe(**recipe))[0].image.shape == (
+        *size[::-1],
+        3,
+    )
 
 
 def test_the_papers_optimiser_on_paper():

@@ -30,7 +30,7 @@ MOBILENETV2 = Backbone("mobilenetv2:MobileNetV2", "timm/mobilenetv2_100.ra_in1k"
 RESNET101 = Backbone("resnet:ResNet101", "timm/resnet101.tv_in1k")
 CAFFE_RESNET101 = Backbone("resnet:CaffeResNet101", RESNET101.repository)
 DRN_D_54 = Backbone("drn:DrnD54", None)
-DINOV2 = Backbone("dinov2:DinoV2", "facebook/dinov2-small", rate=0.02, length=1 / 3)
+DINOV2 = Backbone("dinov2:DinoV2", "facebook/dinov2-small", rate=0, length=0.3)
 
 IMAGENET = Procedure(mean=IMAGENET_MEAN, std=IMAGENET_STD, align_corners=True)
 CAFFE = Procedure(

@@ -15,6 +15,7 @@ from segfuse.networks.parts import Backbone, conv, normalised, resize
 
 PATCH, GRID, WIDTH, HEADS, DEPTH = 14, 37, 384, 6, 12
 TAPS = (2, 5, 8, 11)  # the blocks whose output the decoder reads
+CELL = 10  # pixels of the image to a patch of the decoder's: at 14, thin things get lost
 
 HUB_NAMES = [
     ("patches.", "embeddings.patch_embeddings.projection."),
@@ -64,8 +65,8 @@ class DinoV2(Backbone):
         self.blocks = nn.ModuleList(Block() for _ in range(DEPTH))
         self.norm = nn.LayerNorm(WIDTH, eps=1e-6)
 
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        grid = [max(1, round(side / PATCH)) for side in images.shape[2:]]
+    def forward(self, images: Tensor, cell: int = PATCH) -> tuple[Tensor, Tensor]:
+        grid = [max(1, round(side / cell)) for side in images.shape[2:]]
         whole_patches = functional.interpolate(images, [PATCH * n for n in grid], mode="bilinear")
         positions = self.positions[:, 1:].mT.unflatten(2, (GRID, GRID))
         cells = self.patches(whole_patches) + functional.interpolate(
@@ -96,6 +97,9 @@ class LightDecoder(nn.Module):
         self.head = nn.Sequential(*normalised(conv(128 + 32, 96, 3)), nn.Conv2d(96, classes, 1))
 
     def forward(self, images: Tensor) -> Tensor:
-        meaning, detail = self.project(torch.cat(self.backbone(images), 1)), self.detail(images)
+        meaning, detail = (
+            self.project(torch.cat(self.backbone(images, CELL), 1)),
+            self.detail(images),
+        )
         logits: Tensor = self.head(torch.cat([resize(meaning, detail), detail], 1))
         return logits

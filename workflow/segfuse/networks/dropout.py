@@ -12,7 +12,7 @@ class Dropout(nn.Dropout):
     """For (N, C, H, W). Each value gets one random byte, so `p` is rounded to 256ths."""
 
     def forward(self, features: Tensor) -> Tensor:
-        if not (self.training and features.is_cpu):
+        if not (self.training and self.p and features.is_cpu):
             return super().forward(features)
         count, threshold = features.numel(), round(256 * self.p)
         draws = torch.randint(INT64.min, INT64.max, [ceil(count / 8)]).view(torch.uint8)[:count]

@@ -1,6 +1,5 @@
 """Augmented crops. Each depends only on the seed and its position, however it is scheduled."""
 
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,11 +10,12 @@ from PIL.Image import Resampling
 
 from segfuse.data.images import Frame
 from segfuse.networks.procedure import Size
+from segfuse.training.census import Census
 from segfuse.training.recipe import Recipe
 
 type Pixels = NDArray[np.uint8]
 PADDING_GREY = 116
-SMALLEST_CROP, LARGEST_CROP = 256, 512
+SMALLEST_CROP, LARGEST_CROP = 192, 512
 
 
 class Window(NamedTuple):
@@ -47,16 +47,17 @@ class Crop(NamedTuple):
 class Crops:
     """An endless row. Epochs run on into each other, so every batch is full."""
 
-    def __init__(self, frames: Sequence[Frame], recipe: Recipe):
-        self.frames = sorted(frames, key=lambda frame: frame.digest)  # names must not matter
-        self.recipe = recipe
-        self.size = _crop_size(np.array([self._size(frame) for frame in frames]), recipe)
+    def __init__(self, census: Census, recipe: Recipe):
+        self.census, self.frames, self.recipe = census, census.frames, recipe
+        self.size = _crop_size(np.array([self._size(frame) for frame in self.frames]), recipe)
 
     def __getitem__(self, position: int) -> Crop:
         recipe, (epoch, place) = self.recipe, divmod(position, len(self.frames))
-        frame = self.frames[_order(len(self.frames), recipe.seed, epoch)[place]]
         random = np.random.default_rng([recipe.seed, epoch, 1 + place])
-        window = self._window(self._size(frame), random)
+        frame, spot = self.frames[_order(len(self.frames), recipe.seed, epoch)[place]], None
+        if random.random() < recipe.rare_crops:
+            frame, spot = self.census.rare_spot(random)
+        window = self._window(self._size(frame), spot, random)
         image = frame.read().resize(window.within, Resampling.BICUBIC)
         part = window.cut(image, Resampling.BILINEAR, PADDING_GREY)
         return Crop(frame, window, _jitter(part, recipe.colour_jitter, random))
@@ -64,12 +65,18 @@ class Crops:
     def _size(self, frame: Frame) -> Size:
         return self.recipe.size or Size(*frame.shape[::-1])
 
-    def _window(self, image: Size, random: np.random.Generator) -> Window:
-        """At a random place and zoom. It is smaller than the crop if the image is."""
+    def _window(
+        self, image: Size, spot: NDArray[np.float64] | None, random: np.random.Generator
+    ) -> Window:
+        """At a random zoom, around any spot. It is smaller than the crop if the image is."""
         # Resampling smooths away fine grain, so half of the samples keep the pixels as they are.
         zoom = random.choice([1.0, random.uniform(min(self.recipe.zoom), max(self.recipe.zoom))])
         extent = np.minimum(image, np.array(self.size) / zoom)
-        corner = np.floor(random.random(2) * (image - extent))
+        if spot is None:
+            corner = random.random(2) * (image - extent)
+        else:
+            corner = spot * image - extent * random.uniform(0.2, 0.8, 2)
+        corner = np.floor(corner.clip(0, image - extent))
         size = Size(*(extent * zoom).round().clip(min=1).astype(int).tolist())
         is_mirrored = self.recipe.flip and random.random() < 0.5
         return Window(np.append(corner, corner + extent), image, size, is_mirrored, self.size)
@@ -77,8 +84,8 @@ class Crops:
 
 def _crop_size(sizes: NDArray[np.int64], recipe: Recipe) -> Size:
     largest = sizes.max(axis=0)
-    half = 32 * round(np.median(sizes.max(axis=1)) / 64)
-    usual = np.clip(half, SMALLEST_CROP, LARGEST_CROP)
+    third = 32 * round(np.median(sizes.max(axis=1)) / 3 / 32)
+    usual = np.clip(third, SMALLEST_CROP, LARGEST_CROP)
     wanted = largest if recipe.crop == "whole" else recipe.crop or usual
     return Size(*np.minimum(largest, wanted).tolist())
 

@@ -3,7 +3,6 @@
 import json
 import logging
 import time
-from collections.abc import Sequence
 from contextlib import closing
 from copy import deepcopy
 from functools import partial
@@ -13,12 +12,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from segfuse.data.images import Frame
 from segfuse.progress import with_bar
 from segfuse.scoring.iou import class_mean, iou
 from segfuse.storage.atomic import write_atomically
 from segfuse.teachers.teacher import fingerprint
 from segfuse.training.agreement import agreement, has_collapsed
+from segfuse.training.census import Census
 from segfuse.training.course import Course
 from segfuse.training.crops import Crops
 from segfuse.training.curves import Curves
@@ -55,12 +54,12 @@ def _train(course: Course, team: Team) -> None:
     training.finish()
 
 
-def _objective(course: Course, taught: Sequence[Frame]) -> Objective:
+def _objective(course: Course, census: Census) -> Objective:
     if soft := course.soft_targets:
         # The order of a sum changes its last bits, and the teachers' order must not count.
-        teachers = sorted(soft.teachers, key=lambda teacher: fingerprint(teacher, taught))
+        teachers = sorted(soft.teachers, key=lambda teacher: fingerprint(teacher, census.frames))
         return ENSEMBLES[soft.objective](teachers, soft.temperature)
-    return CrossEntropy(course.labels, taught, len(course.classes), course.recipe)
+    return CrossEntropy(census, course.recipe)
 
 
 class Training:
@@ -69,11 +68,12 @@ class Training:
     def __init__(self, course: Course, team: Team):
         self.course, self.recipe, self.team = course, course.recipe, team
         taught, self.held_back = self.recipe.hold_back(course.frames)
-        self.crops, self.steps = Crops(taught, self.recipe), self.recipe.steps_for(len(taught))
+        census = Census(taught, course.labels, len(course.classes))
+        self.crops, self.steps = Crops(census, self.recipe), self.recipe.steps_for(len(taught))
         self.segmenter = first_network(self.recipe, course.classes, course.weights)
         if team.size > 1 and self.segmenter.device.type == "cuda":
             nn.SyncBatchNorm.convert_sync_batchnorm(self.segmenter)
-        self.objective = _objective(course, taught).to(self.segmenter.device)
+        self.objective = _objective(course, census).to(self.segmenter.device)
         self.optimiser = make_optimiser(self.segmenter.network, self.recipe)
         self.history = History()
         self.best: dict[str, Tensor] = {}

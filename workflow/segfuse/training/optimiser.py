@@ -5,7 +5,6 @@ from math import cos, pi
 import torch
 from torch import nn
 
-from segfuse.networks.catalogue import NETWORKS
 from segfuse.training.recipe import Recipe
 
 MOMENTUM = 0.9
@@ -14,16 +13,8 @@ POLY_POWER = 0.9
 
 
 def make_optimiser(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
-    backbone_rate = recipe.backbone_rate
-    if backbone_rate is None:
-        backbone_rate = NETWORKS[recipe.network].backbone.rate if recipe.weights else 1
-    if not backbone_rate:
-        network.get_submodule("backbone").requires_grad_(False)
-    for module in network.modules():
-        if recipe.freeze_norms and isinstance(module, nn.BatchNorm2d | nn.SyncBatchNorm):
-            module.requires_grad_(False)
     groups = [
-        {"params": part.parameters(), "share": backbone_rate if name == "backbone" else 1}
+        {"params": part.parameters(), "share": recipe.backbone_share if name == "backbone" else 1}
         for name, part in network.named_children()
     ]
     rate, decay, is_nesterov = recipe.learning_rate, recipe.weight_decay, recipe.optimiser != "sgd"

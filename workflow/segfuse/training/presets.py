@@ -8,7 +8,9 @@ _AUTHORS = {
     "schedule": "poly",
     "backbone_rate": 0.1,
     "zoom": (1, 1),
+    "rare_crops": 0,
     "colour_jitter": 0,
+    "dropout": True,
     "early_stopping": True,
 }
 PRESETS: dict[str, dict[str, object]] = {

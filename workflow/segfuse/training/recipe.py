@@ -29,7 +29,7 @@ from segfuse.training.presets import PRESETS, overlay
 
 VERSION = 2  # raise it when the same recipe and data would give other weights
 
-EPOCHS, FEWEST_CROPS, MOST_CROPS = 35, 6_000, 400_000
+EPOCHS, FEWEST_CROPS, MOST_CROPS = 35, 10_000, 400_000
 FEWEST_TO_STOP_EARLY = 200  # with fewer images, those held back would be too few to judge by
 HELD_BACK_SHARE, MOST_HELD_BACK = 0.05, 100
 
@@ -68,10 +68,11 @@ class Recipe(Settings):
     size: SizeSetting | None = None
     crop: Crop | None = None
     zoom: tuple[Zoom, Zoom] = (0.8, 1.25)
+    rare_crops: Share = 0.5
     flip: bool = True
     colour_jitter: Share = 0.2
 
-    class_balance: Annotated[Share | Literal["released"], or_word("released", Share)] = 0.5
+    class_balance: Annotated[Share | Literal["released"], or_word("released", Share)] = 0.3
     hard_pixels: float = Field(default=1, gt=0, le=1)
     optimiser: Annotated[str, one_of(["adamw", "sgd", "nesterov"], "optimiser")] = "adamw"
     schedule: Annotated[str, one_of(["cosine", "poly"], "schedule")] = "cosine"
@@ -79,6 +80,7 @@ class Recipe(Settings):
     backbone_rate: NonNegativeFloat | None = None
     weight_decay: NonNegativeFloat = 0.01
     freeze_norms: bool = False
+    dropout: bool = False
 
     precision: Annotated[str, one_of(["auto", "full"], "precision")] = "auto"
     devices: int = Field(default=1, ge=1, le=64)
@@ -124,6 +126,12 @@ class Recipe(Settings):
     def parts(self) -> int:
         """How many passes through the network a batch takes."""
         return self.devices * self.accumulate
+
+    @property
+    def backbone_share(self) -> float:
+        """Of the learning rate."""
+        usual = NETWORKS[self.network].backbone.rate if self.weights else 1
+        return usual if self.backbone_rate is None else self.backbone_rate
 
     @property
     def repository(self) -> str | None:

@@ -15,9 +15,19 @@ from segfuse.training.recipe import Recipe
 
 
 def first_network(recipe: Recipe, classes: Classes, weights: Path | None) -> Segmenter:
-    """`weights` may hold a whole segmentation network, or else an image classifier."""
     torch.manual_seed(recipe.seed)
-    card = Card(network=recipe.network, classes=classes, size=recipe.size)
+    segmenter = _filled(Card(network=recipe.network, classes=classes, size=recipe.size), weights)
+    segmenter.network.backbone.requires_grad_(recipe.backbone_share > 0)
+    for module in segmenter.modules():
+        if recipe.freeze_norms and isinstance(module, nn.BatchNorm2d):
+            module.requires_grad_(False)
+        if not recipe.dropout and isinstance(module, nn.Dropout | nn.Dropout2d):
+            module.p = 0
+    return segmenter
+
+
+def _filled(card: Card, weights: Path | None) -> Segmenter:
+    """`weights` may hold a whole segmentation network, or else an image classifier."""
     if weights and (donor := _donor(card, weights)):
         segmenter = Segmenter(
             card.model_copy(update={"mean": donor.card.mean, "std": donor.card.std})

@@ -2,38 +2,30 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 from PIL import Image
-from torch import Tensor, nn
+from torch import nn
 from torch.nn import functional
 
 from segfuse.arrays import UNLABELLED, Labels
-from segfuse.data.images import Frame
-from segfuse.data.masks import LabelSource
-from segfuse.errors import SegfuseError
 from segfuse.networks.segmenter import Segmenter
-from segfuse.parallel import parallel_map
+from segfuse.training.census import Census
 from segfuse.training.crops import Crop, Pixels
 from segfuse.training.objectives.objective import Batch, Loss, Objective
-from segfuse.training.recipe import Recipe, shuffled
+from segfuse.training.recipe import Recipe
 from segfuse.training.team import Team
-
-COUNTED_FRAMES = 500  # enough to tell rare classes from common ones
-RAREST_SHARE = 1e-3  # bounds the weight of a class that hardly occurs
 
 # The class balance of the released code
 BOOST, FEW_PIXELS_PER_IMAGE, MEMORY = 7.0, 64 * 64, 0.9
 
 
 class CrossEntropy(Objective):
-    def __init__(self, source: LabelSource, frames: Sequence[Frame], classes: int, recipe: Recipe):
+    def __init__(self, census: Census, recipe: Recipe):
         super().__init__()
-        self.source, self.recipe = source, recipe
-        shares = _class_shares(shuffled(frames, 0)[:COUNTED_FRAMES], source, classes)
+        self.source, self.recipe = census.labels, recipe
         power = 0 if recipe.class_balance == "released" else recipe.class_balance
-        self.weights = nn.Buffer((shares + RAREST_SHARE) ** -power)
-        self.absence = nn.Buffer(torch.ones(classes))
+        self.weights = nn.Buffer(torch.tensor(census.rarity**power, dtype=torch.float32))
+        self.absence = nn.Buffer(torch.ones_like(self.weights))
 
     def sample(self, crop: Crop) -> tuple[Pixels, Labels]:
         labels = Image.fromarray(self.source.labels(crop.frame))
@@ -61,15 +53,3 @@ class CrossEntropy(Objective):
             is_hard = losses >= losses.detach().flatten().kthvalue(min(easy + 1, losses.numel()))[0]
             losses, weights = losses * is_hard, weights * is_hard
         return Loss(losses.sum(), weights.sum())
-
-
-def _class_shares(frames: Sequence[Frame], source: LabelSource, classes: int) -> Tensor:
-    histograms = parallel_map(
-        lambda f: np.bincount(source.labels(f).ravel(), minlength=256), frames
-    )
-    counts = sum(histograms, np.zeros(256))[:classes]
-    if not counts.any():
-        raise SegfuseError(
-            "there is no labelled pixel to train on. Check the teachers' classes, and the policy."
-        )
-    return torch.tensor(counts / counts.sum(), dtype=torch.float32)
