@@ -36,6 +36,7 @@ class Split(Settings):
 
 class TrainedSettings(Recipe):
     train: Annotated[str, one_of(["source_only"], "training method")]
+    early_stopping: bool | None = False
 
 
 class FormerStudent(Settings):

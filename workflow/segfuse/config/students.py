@@ -1,11 +1,12 @@
 """The sections `student` and `students`, and the networks that they ask for."""
 
 import re
+from collections.abc import Mapping
 from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from segfuse.config.fusion import FusionSettings
+from segfuse.config.fusion import FusionSettings, read_variants
 from segfuse.errors import SegfuseError, blamed_on
 from segfuse.names import find_name, match_keys
 from segfuse.needs import Need
@@ -94,6 +95,16 @@ def inherit(student: object, students: object) -> object:
             unfit |= {"fusion"} if "objective" in keys else set()
             completed[name] = overlay({k: v for k, v in shared.items() if k not in unfit}, keys)
     return completed
+
+
+def with_fusion_read(student: object, config: Mapping[str, Any]) -> object:
+    """`config` has those sections before it that are free of errors."""
+    if not isinstance(student, dict):
+        return student
+    keys = student_keys(student)
+    if (fusion := keys.pop("fusion", None)) and {"classes", "teachers"} <= config.keys():
+        keys |= read_variants({"fusion": fusion}, config["classes"], config["teachers"])
+    return keys
 
 
 def student_keys(given: dict[str, Any]) -> dict[str, Any]:

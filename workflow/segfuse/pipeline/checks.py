@@ -9,8 +9,7 @@ from segfuse.needs import Need
 from segfuse.pipeline.run import CACHE_INDEX, Run
 from segfuse.policies.choice import refuse_lacking
 from segfuse.policies.files import CANDIDATES, refuse_edited_policy
-from segfuse.report import diagnostics, scores, students
-from segfuse.training import curves
+from segfuse.report import diagnostics, scores, seeds, students, synthia
 
 
 def check_run(run: Run) -> None:
@@ -47,9 +46,12 @@ def check_run(run: Run) -> None:
         outputs.refuse_edited(name)
     if run.scored_names():
         outputs.refuse_edited(scores.FILE_NAME)
+    if config.seeds:
+        outputs.refuse_edited(seeds.FILE_NAME)
+    if run.scored_names() and synthia.subsets(run.classes):
+        outputs.refuse_edited(synthia.FILE_NAME)
     if config.trainees:
-        for name in [students.FILE_NAME, *map(curves.table_name, config.trainees)]:
-            outputs.refuse_edited(name)
+        outputs.refuse_edited(students.FILE_NAME)
 
 
 def _check_round(run: Run) -> None:

@@ -36,9 +36,7 @@ def probe(run: Run, name: str) -> list[Path]:
 
 def train_student(run: Run, name: str) -> list[Path]:
     course, file = student_course(run, name), run.student_file(name)
-    if run.outputs.is_current(file, course.folder.name):
-        log.info("The student is up to date")
-    else:
+    if course.checkpoint.exists() or not run.outputs.is_current(file, course.folder.name):
         run.outputs.write(file, _trained(course).read_bytes(), course.folder.name)
     return [run.outputs.root / file]
 
