@@ -10,8 +10,10 @@ import pytest
 from projects import CLASSES, NAMES, TINY, Project, read, read_scores, read_table, save, work_done
 from segfuse.config.loading import load_config
 from segfuse.data.classes import BUILT_IN
+from segfuse.data.images import find_frames
 from segfuse.errors import SegfuseError
 from segfuse.pipeline.plan import open_plan, read_plan
+from segfuse.training.recipe import Recipe
 
 STUDENTS = {
     "soft": {"objective": "end2"},
@@ -84,6 +86,17 @@ def test_only_the_oracle_learns_from_ground_truth(template, finished):
         is_same = weights(finished, folder) == weights(template, folder)
         assert is_same == (folder != "students/best")
     assert not (finished.output / "seeds.csv").exists()
+
+
+def test_not_even_an_oracle_stops_early_by_ground_truth(project):
+    student = TINY | {"objective": "oracle", "early_stopping": True}
+    _, (held_back,) = Recipe(early_stopping=True).hold_back(find_frames(project / "images"))
+    save(project / f"truth/{held_back.name}.png", np.full(held_back.shape, 255))
+    run_here(project, student=student, fusion={"method": "pixel"})
+    scores = [
+        row["held_back_miou"] for row in read_table(project.output / "curves/student/curves.csv")
+    ]
+    assert min(map(float, scores)) > 0
 
 
 def test_a_further_seed_trains_only_that(finished, caplog):

@@ -19,13 +19,20 @@ from segfuse.errors import SegfuseError
 from segfuse.networks.segmenter import load_segmenter
 from segfuse.scoring.iou import class_mean, iou
 from segfuse.training import loop
-from segfuse.training.agreement import agreement
+from segfuse.training.agreement import agreement, has_collapsed
 from segfuse.training.objectives.labels import CrossEntropy
 from segfuse.training.step import find_gradient, shares
 from segfuse.training.team import Team
 
 on_the_cpu = pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU adds in any order")
 STATEFUL = {"network": "deeplabv3plus-mobilenetv2", "class_balance": "released", "dropout": True}
+
+
+def contradiction(project):
+    """A yardstick by which learning more makes the score worse."""
+    for name in NAMES:
+        save(project / f"wrong/{name}.png", (read(project / f"truth/{name}.png") + 1) % 3)
+    return MaskFolder(project / "wrong", CLASSES)
 
 
 def spoil_gradients(monkeypatch, calls):
@@ -88,6 +95,23 @@ def test_two_processes_do_what_two_passes_do(project):
     assert (a - b).norm() < 0.05 * (b - c).norm()
 
 
+@on_the_cpu
+def test_two_processes_resume_and_stop_early_together(project):
+    """They take over from a single process."""
+    settings = {"steps": 40, "batch": 4, "early_stopping": True, "patience": 2, "save_every": 0}
+    planned = course(project, devices=2, **settings)
+    planned = replace(planned, yardstick=contradiction(project))
+    alone = replace(planned, recipe=course(project, accumulate=2, **settings).recipe)
+    begun = loop.Training(alone, Team())
+    begun.steps = 1
+    begun.run(None)
+    loop.train(planned)
+    assert curve(project, "loss")[0] == pytest.approx(begun.history.first_loss)
+    assert curve(project, "epoch")[0] == pytest.approx(begun.history.points[0].epoch)
+    assert curve(project, "seconds")[0] == pytest.approx(begun.history.seconds)
+    assert 1 < curve(project, "step")[-1] < 40
+
+
 def test_the_parts_of_a_batch_give_the_gradient_of_the_whole(project):
     """The parts differ in size, and in how many pixels they have labelled."""
     save(project / "truth/top.png", np.full((32, 40), 255))
@@ -106,11 +130,8 @@ def test_the_parts_of_a_batch_give_the_gradient_of_the_whole(project):
 
 
 def test_early_stopping_keeps_the_best_by_its_yardstick(project):
-    """The yardstick contradicts the lessons, so learning more makes the score worse."""
-    for name in NAMES:
-        save(project / f"wrong/{name}.png", (read(project / f"truth/{name}.png") + 1) % 3)
     planned = course(project, steps=60, early_stopping=True, patience=3)
-    planned = replace(planned, yardstick=MaskFolder(project / "wrong", CLASSES))
+    planned = replace(planned, yardstick=contradiction(project))
     loop.train(planned)
     scores = curve(project, "held_back_miou")
     assert curve(project, "step")[-1] < 60
@@ -163,6 +184,8 @@ def test_a_network_that_sees_one_class_everywhere_fails(project, monkeypatch):
     training.segmenter.network.head.conv2d_list[0].bias.data[1] = 1e3
     with pytest.raises(SegfuseError, match="one class everywhere"):
         training.finish()
+    assert has_collapsed(np.array([[5000, 3, 0], [4000, 9, 0]]))
+    assert not has_collapsed(np.array([[9500, 3, 0], [400, 9, 0]]))
 
 
 def test_a_terminal_gets_a_bar_with_the_time_left(project, monkeypatch):

@@ -157,6 +157,13 @@ def test_a_start_from_a_student_keeps_its_classes_by_name(tmp_path):
     assert not torch.allclose(heir(images)[:, 1], donor(images)[:, 1], atol=1e-2)
 
 
+def test_a_start_from_a_student_keeps_its_size(tmp_path):
+    card = Card(network="deeplabv2-mobilenetv2", classes=CLASSES, size="64x48")
+    (tmp_path / "model.safetensors").write_bytes(Segmenter(card).checkpoint())
+    assert Recipe(weights=tmp_path).size == (64, 48)
+    assert Recipe(weights=tmp_path, size=None).size is None
+
+
 @torch.no_grad()
 def test_a_start_from_a_released_checkpoint_keeps_its_preprocessing(tmp_path):
     images = torch.randint(256, (2, 40, 56, 3), dtype=torch.uint8)

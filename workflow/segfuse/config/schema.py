@@ -73,8 +73,8 @@ class Config(LabellingConfig):
         fusion = self.student.own_fusion or self.fusion
         if fusion.method == "channel" and fusion.policy not in tuple(POLICIES):
             raise SegfuseError(
-                "rounds: a fixed policy would never choose a former student. Use 'auto', or "
-                "remove `rounds:`."
+                "rounds: a fixed policy would never choose a former student. Use 'auto'. Or "
+                "remove `rounds:`, and give rounds/N/student as the `checkpoint:` of a teacher."
             )
         return self
 

@@ -7,6 +7,7 @@ from statistics import median
 import torch
 
 from segfuse.deploying.student import load_student
+from segfuse.networks.device import use_exact_float32
 from segfuse.parallel import thread_count
 from segfuse.report.students import Cost
 
@@ -16,6 +17,7 @@ MOST_RUNS, FEWEST_RUNS, SECONDS = 500, 3, 2
 @torch.inference_mode()
 def measure_cost(checkpoint: Path, shape: tuple[int, int]) -> Cost:
     """From one image on the device to its logits, in float32."""
+    use_exact_float32()
     student = load_student(checkpoint)
     image = torch.rand(1, 3, *shape, device=student.mean.device)
 

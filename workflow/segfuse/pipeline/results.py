@@ -13,14 +13,7 @@ TABLES = (scores.FILE_NAME, seeds.FILE_NAME, students.FILE_NAME, synthia.FILE_NA
 
 
 def cost_file(run: Run, group: str) -> Path:
-    """Training does not change a network's speed, so its weights are no part of the name."""
-    settings = run.config.all_students[group]
-    key = digest(settings.network, settings.size, len(run.classes), timed_shape(run))
-    return run.work / "costs" / f"{key}.json"
-
-
-def timed_shape(run: Run) -> tuple[int, int]:
-    return min(run.frames("target"), key=lambda frame: frame.digest).shape
+    return run.work / "costs" / f"{digest(group)}.json"
 
 
 class Results:

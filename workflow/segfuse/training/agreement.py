@@ -13,6 +13,7 @@ from segfuse.inference.standalone import TorchModule
 from segfuse.networks.segmenter import Segmenter
 from segfuse.scoring.confusion import confusion
 
+EVERYWHERE = 0.99
 LOPSIDED = 0.9  # with more of the labels in one class, predicting only that is no proof of a fault
 
 
@@ -36,5 +37,5 @@ def agreement(
 
 def has_collapsed(counts: NDArray[np.int64]) -> bool:
     """Whether it sees one class everywhere, and the labels do not."""
-    is_constant = np.count_nonzero(counts.sum(axis=0)) == 1
+    is_constant = counts.sum(axis=0).max() > EVERYWHERE * counts.sum()
     return bool(is_constant and counts.sum(axis=1).max() < LOPSIDED * counts.sum())

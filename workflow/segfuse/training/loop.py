@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from segfuse.networks.device import use_exact_float32
 from segfuse.progress import with_bar
 from segfuse.scoring.iou import class_mean, iou
 from segfuse.storage.atomic import write_atomically
@@ -26,7 +27,7 @@ from segfuse.training.objectives.ensemble import ENSEMBLES
 from segfuse.training.objectives.labels import CrossEntropy
 from segfuse.training.objectives.objective import Objective
 from segfuse.training.optimiser import make_optimiser, set_rate
-from segfuse.training.recipe import shuffled
+from segfuse.training.recipe import ProbeRecipe, shuffled
 from segfuse.training.resuming import load_state, save_state
 from segfuse.training.start import first_network
 from segfuse.training.step import Share, find_gradient, shares
@@ -44,6 +45,7 @@ def train(course: Course) -> None:
 
 
 def _train(course: Course, team: Team) -> None:
+    use_exact_float32()
     training = Training(course, team)
     training.resume()
     if not team.leads:
@@ -79,7 +81,8 @@ class Training:
         self.best: dict[str, Tensor] = {}
 
     def resume(self) -> None:
-        if state := load_state(self.course.state):
+        # One reading for all, since another copy of this job may be replacing the file.
+        if state := self.team.leaders(partial(load_state, self.course.state)):
             for name in ("segmenter", "objective", "optimiser"):
                 getattr(self, name).load_state_dict(state[name])
             self.history, self.best = History.model_validate_json(state["history"]), state["best"]
@@ -129,7 +132,8 @@ class Training:
             log.warning("Skipped %d steps whose gradient was not finite", history.skipped)
         if not all(value.isfinite().all() for value in self.segmenter.state_dict().values()):
             raise diverged(history.step, "its weights are not finite")
-        if self.steps >= FEWEST_STEPS_TO_LEARN:
+        # A probe of a useless teacher has nothing to learn, and that is its finding.
+        if self.steps >= FEWEST_STEPS_TO_LEARN and not isinstance(self.recipe, ProbeRecipe):
             sample = shuffled(self.crops.frames, 0)[:FINAL_FRAMES]
             if has_collapsed(agreement(self.segmenter, sample, course.labels)):
                 raise diverged(history.step, "the network sees one class everywhere")

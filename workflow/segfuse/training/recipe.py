@@ -97,7 +97,7 @@ class Recipe(Settings):
         with suppress(SegfuseError):  # the field will report it
             start = _weights(keys.get("weights"))
             if isinstance(start, Path) and (card := read_card(start)):
-                keys.setdefault("network", card.network)
+                keys = {"network": card.network} | ({"size": card.size} if card.size else {}) | keys
         preset = find_name(str(keys.get("preset")), PRESETS)
         if preset == "released":
             keys.setdefault("freeze_norms", "deeplabv2" in str(keys.get("network")).lower())

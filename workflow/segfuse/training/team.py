@@ -26,6 +26,13 @@ class Team:
     def leads(self) -> bool:
         return self.rank == 0
 
+    def leaders[Value](self, find: Callable[[], Value]) -> Value | None:
+        """What the leader finds, for all."""
+        box = [find() if self.leads else None]
+        if self.size > 1:
+            distributed.broadcast_object_list(box)
+        return box[0]
+
     def add_up(self, tensors: Sequence[Tensor]) -> None:
         """Replace each with its sum over the team."""
         if self.size > 1:
@@ -64,8 +71,10 @@ def run_as_team(work: Callable[[Team], None], size: int) -> None:
         elastic_launch(config, _join)(work, max(1, thread_count() // size))
     except ChildFailedError as error:
         rank, failure = error.get_first_failure()
-        cause = failure.message if failure.error_file_data else f"exit code {failure.exitcode}"
-        raise SegfuseError(f"training process {rank} has failed ({cause}).") from None
+        raise SegfuseError(
+            f"training process {rank} has ended with the code {failure.exitcode}. See above for "
+            "the cause. The same command resumes."
+        ) from None
 
 
 def _join(work: Callable[[Team], None], threads: int) -> None:

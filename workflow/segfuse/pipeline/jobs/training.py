@@ -7,7 +7,7 @@ from pathlib import Path
 
 from segfuse.config.students import student_folder
 from segfuse.pipeline.courses import probe_course, student_course
-from segfuse.pipeline.results import cost_file, timed_shape
+from segfuse.pipeline.results import cost_file
 from segfuse.pipeline.run import Run
 from segfuse.storage.atomic import write_atomically
 from segfuse.training.course import Course
@@ -42,11 +42,11 @@ def train_student(run: Run, name: str) -> list[Path]:
 
 
 def time_student(run: Run, group: str) -> list[Path]:
-    if not (file := cost_file(run, group)).exists():
-        from segfuse.deploying.timing import measure_cost
+    from segfuse.deploying.timing import measure_cost
 
-        cost = measure_cost(run.output / student_folder(group), timed_shape(run))
-        write_atomically(file, json.dumps(cost).encode())
+    frame = min(run.frames("target"), key=lambda frame: frame.digest)
+    cost = measure_cost(run.output / student_folder(group), frame.shape)
+    write_atomically(file := cost_file(run, group), json.dumps(cost).encode())
     return [file]
 
 
