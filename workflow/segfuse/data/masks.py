@@ -4,13 +4,14 @@ import zlib
 from collections.abc import Container, Iterable, Sequence
 from io import BytesIO
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from segfuse.arrays import UNLABELLED, Labels
-from segfuse.data import cityscapes
+from segfuse.data import cityscapes, rendered
 from segfuse.data.classes import Classes, palette
 from segfuse.data.folders import files_by_name
 from segfuse.data.images import Frame, open_image
@@ -36,11 +37,14 @@ class MaskFolder:
         self.files: dict[str, Path] = {}
         self._id_tables: dict[str, Labels] = {}
         tables = {}
-        for name, path in files_by_name(folder, [".png"]).items():
+        found = files_by_name(folder, [".png"])
+        for name, path in found.items():
             stem, is_cityscapes, kind = name.rpartition(cityscapes.TRUTH)
             image = stem + cityscapes.IMAGE
             if not is_cityscapes:
-                self.files[name] = path
+                original = name.removesuffix(f"_{cityscapes.TRAIN_IDS}")
+                if original == name or original not in found:  # else it is another tool's copy
+                    self.files[name] = path
             elif kind in (cityscapes.LABEL_IDS, cityscapes.TRAIN_IDS) and image not in self.files:
                 if kind not in tables:
                     with blamed_on(path):
@@ -65,9 +69,14 @@ class MaskFolder:
 
     def labels(self, frame: Frame) -> Labels:
         path, table = self.files[frame.name], self._id_tables.get(frame.name)
-        if table is None:
-            return read_mask(path, frame, len(self.classes))
-        return table[read_mask(path, frame, UNLABELLED)]
+        if table is not None:
+            return table[read_mask(path, frame, UNLABELLED)]
+        with open_image(path) as mask, blamed_on(path):
+            if rendered.is_gta5(mask, self.classes):
+                return rendered.read_gta5(mask, frame.shape, self.classes)
+            is_synthia = rendered.is_synthia(mask)
+            ids = rendered.read_synthia(path, self.classes) if is_synthia else np.asarray(mask)
+        return _checked(ids, path, frame, len(self.classes))
 
 
 def require_files(frames: Iterable[Frame], present: Container[str], folder: Path) -> None:
@@ -81,6 +90,10 @@ def require_files(frames: Iterable[Frame], present: Container[str], folder: Path
 def read_mask(path: Path, frame: Frame, classes: int) -> Labels:
     with open_image(path) as image:
         ids = np.asarray(image)
+    return _checked(ids, path, frame, classes)
+
+
+def _checked(ids: NDArray[Any], path: Path, frame: Frame, classes: int) -> Labels:
     if ids.ndim != 2:
         raise SegfuseError(
             f"{path} has colour channels, not class ids. Save it as a grey or palette PNG."
