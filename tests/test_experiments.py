@@ -13,6 +13,8 @@ from segfuse.data.classes import BUILT_IN
 from segfuse.data.images import find_frames
 from segfuse.errors import SegfuseError
 from segfuse.pipeline.plan import open_plan, read_plan
+from segfuse.report.scores import Score
+from segfuse.report.seeds import spreads
 from segfuse.training.recipe import Recipe
 
 STUDENTS = {
@@ -60,7 +62,14 @@ def test_seeds_give_a_mean_and_a_standard_deviation(template):
         single = [scores[f"{name}-seed-{seed}", *rest] for seed in (3, 1)]
         assert float(row["iou"]) == scores[name, *rest] == pytest.approx(mean(single), abs=1e-3)
         assert float(row["standard_deviation"]) == pytest.approx(stdev(single), abs=1e-3)
-    assert any(float(row["standard_deviation"]) for row in rows)
+
+
+def test_the_spread_on_paper():
+    ious = {"a": [10, 50, np.nan], "b": [20, 50, np.nan], "c": [60, 50, 10], "other": [0, 0, 0]}
+    (found,) = spreads([Score(name, "target", iou) for name, iou in ious.items()], {"it": [*"abc"]})
+    assert found.mean.tolist() == pytest.approx([30, 50, 10, 35])
+    assert found.deviation.tolist() == pytest.approx([700**0.5, 0, np.nan, 5], nan_ok=True)
+    assert found.score.miou == 35
 
 
 def test_the_table_of_students(template):

@@ -84,7 +84,18 @@ def test_a_damaged_state_starts_anew(project, caplog, damage):
     assert curve(project, "step") == [1, 2, 3]
 
 
+@pytest.fixture
+def one_thread(monkeypatch):
+    """Another number adds in another order, and so small a network amplifies that."""
+    threads = torch.get_num_threads()
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
 @on_the_cpu
+@pytest.mark.usefixtures("one_thread")
 def test_two_processes_do_what_two_passes_do(project):
     settings = STATEFUL | {"steps": 2, "batch": 5, "optimiser": "sgd", "precision": "full"}
     team = learn(project, output="team", devices=2, early_stopping=False, **settings)
@@ -92,7 +103,7 @@ def test_two_processes_do_what_two_passes_do(project):
     assert curve(project, "loss", "team") == pytest.approx(curve(project, "loss", "alone"), 1e-3)
     start = loop.Training(course(project, **settings), Team()).segmenter
     a, b, c = (torch.cat([p.flatten() for p in s.parameters()]) for s in (team, alone, start))
-    assert (a - b).norm() < 0.05 * (b - c).norm()
+    assert (a - b).norm() < 1e-3 * (b - c).norm()
 
 
 @on_the_cpu

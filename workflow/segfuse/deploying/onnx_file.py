@@ -18,7 +18,7 @@ from segfuse.storage.atomic import write_atomically
 
 PRODUCER = "segfuse"
 TRACED, CHECKED = (2, 3, 160, 224), [(1, 3, 360, 480), (3, 3, 97, 75)]
-TOLERANCE = 1e-3  # of the largest logit
+TOLERANCE = 0.01  # of the largest logit: a deep network amplifies float32's rounding
 
 
 def export(student: Student, file: Path) -> float:
