@@ -23,6 +23,8 @@ teachers:
     epochs: 4
     batch: 4
     colour_jitter: 0.7
+    class_balance: 0.5
+    rare_crops: 0
   near:  # learns from close-ups
     train: source_only
     epochs: 6
@@ -30,7 +32,8 @@ teachers:
     crop: 64
     zoom: [1, 2]
     colour_jitter: 0.7
-    class_balance: 0.3
+    rare_crops: 0
+    dropout: true
     seed: 1
   balanced:  # cares most about rare classes
     train: source_only
@@ -38,6 +41,8 @@ teachers:
     batch: 4
     colour_jitter: 0.4
     class_balance: 0.8
+    rare_crops: 0
+    dropout: true
     seed: 2
 
 fusion:
@@ -53,4 +58,3 @@ student:  # null for labels only
   network: deeplabv3plus-mobilenetv2
   epochs: 8
   batch: 4
-  class_balance: 0.25
