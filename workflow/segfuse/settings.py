@@ -25,7 +25,14 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, given: object) -> object:
-        return match_keys(given, cls.model_fields, "key") if isinstance(given, dict) else given
+        if not isinstance(given, dict):
+            return given
+        return cls.completed(match_keys(given, cls.model_fields, "key"))
+
+    @classmethod
+    def completed(cls, keys: dict[str, Any]) -> dict[str, Any]:
+        """The given keys, with those that they imply, such as a preset's."""
+        return keys
 
 
 def one_of(known: Collection[str], kind: str) -> BeforeValidator:

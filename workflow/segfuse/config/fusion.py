@@ -1,9 +1,9 @@
 """The sections `fusion` and `compare`."""
 
 from collections.abc import Collection
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import NonNegativeInt, model_validator
+from pydantic import NonNegativeInt
 
 from segfuse.data.classes import Classes
 from segfuse.errors import SegfuseError, blamed_on
@@ -28,12 +28,8 @@ class FusionSettings(FusionOptions):
     preset: Annotated[str, one_of(PRESETS, "preset")] | None = None
     seed: NonNegativeInt = 0
 
-    @model_validator(mode="before")
     @classmethod
-    def _apply_preset(cls, given: object) -> object:
-        if not isinstance(given, dict):
-            return given
-        keys = match_keys(given, cls.model_fields, "key")
+    def completed(cls, keys: dict[str, Any]) -> dict[str, Any]:
         preset = find_name(str(keys.get("preset")), PRESETS)
         method = find_name(str(keys.get("method", "channel")), METHODS)
         return PRESETS[preset].get(method, {}) | keys if preset and method else keys

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from math import ceil
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BeforeValidator,
@@ -18,7 +18,7 @@ from pydantic import (
 
 from segfuse.data.images import Frame
 from segfuse.errors import SegfuseError
-from segfuse.names import find_name, match_keys
+from segfuse.names import find_name
 from segfuse.networks.card import FILE_NAME, read_card
 from segfuse.networks.catalogue import NETWORKS, NetworkName
 from segfuse.networks.hub import is_hub_name
@@ -87,13 +87,9 @@ class Recipe(Settings):
     accumulate: PositiveInt = 1
     save_every: NonNegativeFloat = 60
 
-    @model_validator(mode="before")
     @classmethod
-    def _fill_in(cls, given: object) -> object:
+    def completed(cls, keys: dict[str, Any]) -> dict[str, Any]:
         """From the checkpoint that it starts from, and from the preset."""
-        if not isinstance(given, dict):
-            return given
-        keys = match_keys(given, cls.model_fields, "key")
         with suppress(SegfuseError):  # the field will report it
             start = _weights(keys.get("weights"))
             if isinstance(start, Path) and (card := read_card(start)):
