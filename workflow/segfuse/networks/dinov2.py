@@ -66,7 +66,7 @@ class DinoV2(Backbone):
         self.norm = nn.LayerNorm(WIDTH, eps=1e-6)
 
     def forward(self, images: Tensor, cell: int = PATCH) -> tuple[Tensor, Tensor]:
-        grid = [torch.sym_max(1, (side + cell // 2) // cell) for side in images.shape[2:]]
+        grid = [max(1, (side + cell // 2) // cell) for side in images.shape[2:]]
         whole_patches = functional.interpolate(images, [PATCH * n for n in grid], mode="bilinear")
         positions = self.positions[:, 1:].mT.unflatten(2, (GRID, GRID))
         cells = self.patches(whole_patches) + functional.interpolate(
