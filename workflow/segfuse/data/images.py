@@ -1,6 +1,6 @@
 """The images to label."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +11,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from segfuse.data.folders import files_by_name
 from segfuse.errors import SegfuseError
-from segfuse.storage.hashing import file_digest
+from segfuse.storage.hashing import digest, file_digest
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".ppm")
 QUARTER_TURNS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
@@ -56,6 +56,12 @@ class Frame:
             if image.mode.startswith("I;16"):  # which `convert` would clip to white
                 return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8)).convert("RGB")
             return image.convert("RGB")
+
+
+def shuffled(frames: Sequence[Frame], seed: int) -> list[Frame]:
+    """By content: copies count once, and names do not count."""
+    distinct = {frame.digest: frame for frame in frames}
+    return sorted(distinct.values(), key=lambda frame: digest(seed, frame.digest))
 
 
 def find_frames(folder: Path) -> list[Frame]:

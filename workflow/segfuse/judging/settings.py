@@ -1,17 +1,15 @@
 """The `judge` section of the config."""
 
 from collections.abc import Sequence
-from heapq import nsmallest
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from segfuse.data.images import Frame
+from segfuse.data.images import Frame, shuffled
 from segfuse.errors import SegfuseError
 from segfuse.networks.hub import is_hub_name
 from segfuse.settings import Settings, locate
-from segfuse.storage.hashing import digest
 from segfuse.teachers.formats import transformers_folder
 
 
@@ -30,6 +28,5 @@ class JudgeSettings(Settings):
     images: int = Field(default=200, ge=1, le=10000)
 
     def sample(self, frames: Sequence[Frame], seed: int) -> list[Frame]:
-        """By content: copies count once, and further images leave most of the sample in place."""
-        distinct = {frame.digest: frame for frame in frames}
-        return nsmallest(self.images, distinct.values(), key=lambda f: digest(seed, f.digest))
+        """Further images leave most of the sample in place."""
+        return shuffled(frames, seed)[: self.images]

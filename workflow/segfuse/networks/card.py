@@ -31,9 +31,14 @@ class Card(Settings):
         )
 
 
-def find_checkpoint(student: Path) -> Path:
+def checkpoint_in(path: Path) -> Path:
     """In a student's folder, unless it is the file itself."""
-    file = student / FILE_NAME if student.is_dir() else student
+    return path / FILE_NAME if path.is_dir() else path
+
+
+def find_checkpoint(student: Path) -> Path:
+    """It must be one that segfuse wrote."""
+    file = checkpoint_in(student)
     if not (file.is_file() and read_card(file)):
         raise SegfuseError(
             f"{file} is missing, or is no whole checkpoint from segfuse. "

@@ -1,8 +1,11 @@
 """What can be found wrong before any job starts, without decoding an image."""
 
+from collections.abc import Sequence
+
 from segfuse.cache.groups import check_cache
 from segfuse.config.students import LABELS, ROUNDS, STUDENT
 from segfuse.data.folders import refuse_overlap
+from segfuse.data.images import Frame
 from segfuse.errors import SegfuseError, blamed_on
 from segfuse.labelling.writing import label_name
 from segfuse.needs import Need
@@ -29,10 +32,10 @@ def check_run(run: Run) -> None:
     for fusion in config.fusions:
         if Need.POLICY in config.needs_of(fusion):
             refuse_lacking(fusion.policy, run.classes, has_class)
+    frames = [] if config.target.scenes else run.frames("target")  # scenes are drawn later
     for each in (run, *(Run(run.given, number) for number in range(1, config.rounds))):
-        _check_round(each)
-    if not config.target.scenes:
-        frames = run.frames("target")
+        _check_round(each, frames)
+    if frames:
         for name, student in config.all_students.items():
             with blamed_on(name):
                 student.hold_back(frames)
@@ -54,13 +57,11 @@ def check_run(run: Run) -> None:
         outputs.refuse_edited(students.FILE_NAME)
 
 
-def _check_round(run: Run) -> None:
+def _check_round(run: Run, frames: Sequence[Frame]) -> None:
     config, outputs = run.config, run.outputs
     if Need.POLICY in config.needs_of(config.fusion):
         refuse_edited_policy(outputs, config.fusion.policy, run.classes, config.teachers)
-    if not config.target.scenes:
-        folders = [each for each in config.label_folders.values() if not each.startswith(ROUNDS)]
-        frames = run.frames("target")
-        outputs.refuse_foreign(label_name(f, folder) for folder in folders for f in frames)
+    folders = [each for each in config.label_folders.values() if not each.startswith(ROUNDS)]
+    outputs.refuse_foreign(label_name(f, folder) for folder in folders for f in frames)
     for name in config.trainees:
         outputs.refuse_edited(run.student_file(name))

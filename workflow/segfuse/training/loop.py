@@ -9,9 +9,9 @@ from functools import partial
 from math import ceil, isfinite
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 
+from segfuse.data.images import shuffled
 from segfuse.networks.device import use_exact_float32
 from segfuse.progress import with_bar
 from segfuse.scoring.iou import class_mean, iou
@@ -27,7 +27,7 @@ from segfuse.training.objectives.ensemble import ENSEMBLES
 from segfuse.training.objectives.labels import CrossEntropy
 from segfuse.training.objectives.objective import Objective
 from segfuse.training.optimiser import make_optimiser, set_rate
-from segfuse.training.recipe import ProbeRecipe, shuffled
+from segfuse.training.recipe import ProbeRecipe
 from segfuse.training.resuming import load_state, save_state
 from segfuse.training.start import first_network
 from segfuse.training.step import Share, find_gradient, shares
@@ -35,6 +35,7 @@ from segfuse.training.team import Team, run_as_team
 
 CHECKS, POINTS_PER_CHECK = 20, 10
 FEWEST_STEPS_TO_LEARN, FINAL_FRAMES = 100, 8
+SAVED_PARTS = ("segmenter", "objective", "optimiser")
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +84,7 @@ class Training:
     def resume(self) -> None:
         # One reading for all, since another copy of this job may be replacing the file.
         if state := self.team.leaders(partial(load_state, self.course.state)):
-            for name in ("segmenter", "objective", "optimiser"):
+            for name in SAVED_PARTS:
                 getattr(self, name).load_state_dict(state[name])
             self.history, self.best = History.model_validate_json(state["history"]), state["best"]
             log.info("Resuming after step %d", self.history.step)
@@ -106,7 +107,8 @@ class Training:
             rate = self._step(share)
             history.seconds = time.monotonic() - started
             if history.step in points:
-                miou = self._check() if self.held_back and history.step in checks else None
+                is_check = self.held_back and history.step in checks
+                miou = self.team.leaders(self._held_back_miou) if is_check else None
                 epoch = history.step * recipe.batch / len(self.crops.frames)
                 point = history.add_point(epoch, rate, miou)
                 if miou is not None and not history.checks_since_best:
@@ -155,18 +157,13 @@ class Training:
                 self.history.skip(self.steps)
         return rate
 
-    def _check(self) -> float:
-        miou = torch.zeros(1, dtype=torch.float64, device=self.segmenter.device)
-        if self.team.leads:
-            labels = self.course.yardstick or self.course.labels
-            counts = agreement(self.segmenter, self.held_back, labels)
-            miou += float(np.nan_to_num(class_mean(iou(counts))))
-        self.team.add_up([miou])
-        return miou.item()
+    def _held_back_miou(self) -> float:
+        labels = self.course.yardstick or self.course.labels
+        counts = agreement(self.segmenter, self.held_back, labels)
+        return float(np.nan_to_num(class_mean(iou(counts))))
 
     def _save(self) -> None:
-        names = "segmenter", "objective", "optimiser"
-        state = {name: getattr(self, name).state_dict() for name in names}
+        state = {name: getattr(self, name).state_dict() for name in SAVED_PARTS}
         notes = {"history": self.history.model_dump_json(), "best": self.best}
         save_state(self.course.state, state | notes)
 

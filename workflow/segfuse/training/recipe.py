@@ -16,15 +16,14 @@ from pydantic import (
     model_validator,
 )
 
-from segfuse.data.images import Frame
+from segfuse.data.images import Frame, shuffled
 from segfuse.errors import SegfuseError
 from segfuse.names import find_name
-from segfuse.networks.card import FILE_NAME, read_card
+from segfuse.networks.card import checkpoint_in, read_card
 from segfuse.networks.catalogue import NETWORKS, NetworkName
 from segfuse.networks.hub import is_hub_name
 from segfuse.networks.procedure import SizeSetting
 from segfuse.settings import Settings, locate, one_of, or_word
-from segfuse.storage.hashing import digest
 from segfuse.training.presets import PRESETS, overlay
 
 VERSION = 2  # raise it when the same recipe and data would give other weights
@@ -39,8 +38,7 @@ def _weights(typed: object) -> object:
         return typed and "imagenet"
     if is_hub_name(typed):
         return str(typed)
-    path = locate(typed)
-    if not (file := path / FILE_NAME if path.is_dir() else path).is_file():
+    if not (file := checkpoint_in(locate(typed))).is_file():
         raise SegfuseError(f"there is no file {file}. Give 'imagenet', a hub name, a file or null.")
     return file
 
@@ -162,12 +160,6 @@ class Recipe(Settings):
         held_back = distinct[: min(ceil(HELD_BACK_SHARE * len(distinct)), MOST_HELD_BACK)]
         contents = {frame.digest for frame in held_back}
         return [frame for frame in frames if frame.digest not in contents], held_back
-
-
-def shuffled(frames: Sequence[Frame], seed: int) -> list[Frame]:
-    """By content: copies count once, and names do not count."""
-    distinct = {frame.digest: frame for frame in frames}
-    return sorted(distinct.values(), key=lambda frame: digest(seed, frame.digest))
 
 
 class ProbeRecipe(Recipe):

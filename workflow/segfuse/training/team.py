@@ -2,7 +2,8 @@
 
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -30,21 +31,28 @@ class Team:
         """What the leader finds, for all."""
         box = [find() if self.leads else None]
         if self.size > 1:
-            distributed.broadcast_object_list(box)
+            with _in_touch():
+                distributed.broadcast_object_list(box)
         return box[0]
 
     def add_up(self, tensors: Sequence[Tensor]) -> None:
         """Replace each with its sum over the team."""
         if self.size > 1:
             joined = torch.cat([tensor.flatten() for tensor in tensors])
-            try:
+            with _in_touch():
                 distributed.all_reduce(joined)
-            except RuntimeError as error:
-                raise SegfuseError(f"lost touch with another process: {error}") from None
             for tensor, total in zip(
                 tensors, joined.split([t.numel() for t in tensors]), strict=True
             ):
                 tensor.copy_(total.view(tensor.shape))
+
+
+@contextmanager
+def _in_touch() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        raise SegfuseError(f"lost touch with another process: {error}") from None
 
 
 def run_as_team(work: Callable[[Team], None], size: int) -> None:

@@ -1,6 +1,7 @@
 """Scores and diagnostics."""
 
 import json
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from segfuse.data.masks import LabelSource
@@ -22,13 +23,7 @@ def score(run: Run, name: str) -> list[Path]:
 
 
 def write_scores(run: Run, _: str) -> list[Path]:
-    tables = Results(run).tables()
-    for name in TABLES:
-        if name in tables:
-            run.outputs.write(name, tables[name])
-        else:
-            run.outputs.withdraw(name)
-    return [run.output / name for name in tables]
+    return _publish(run, Results(run).tables(), TABLES)
 
 
 def diagnose(run: Run, _: str) -> list[Path]:
@@ -37,10 +32,15 @@ def diagnose(run: Run, _: str) -> list[Path]:
     policy, kernel = stored_policy(run), run.config.fusion.kernel
     diagnosis = diagnostics.Diagnosis(run.ensemble(), policy, kernel, truth, scored)
     tables = diagnosis.tables(run.frames("target"))
+    return _publish(run, tables, [diagnostics.BY_CLASS])
+
+
+def _publish(run: Run, tables: Mapping[str, bytes], optional: Iterable[str]) -> list[Path]:
+    """An optional table that this run lacks must not stay from an earlier one."""
     for name, table in tables.items():
         run.outputs.write(name, table)
-    if diagnostics.BY_CLASS not in tables:
-        run.outputs.withdraw(diagnostics.BY_CLASS)
+    for name in set(optional) - tables.keys():
+        run.outputs.withdraw(name)
     return [run.output / name for name in tables]
 
 

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, NonNegativeFloat, model_validator
 
 from segfuse.data.classes import Classes
 from segfuse.errors import SegfuseError, listed
-from segfuse.networks.card import FILE_NAME, Card, read_card
+from segfuse.networks.card import Card, checkpoint_in, read_card
 from segfuse.networks.catalogue import NETWORKS, NetworkName
 from segfuse.networks.procedure import Procedure
 from segfuse.settings import Location, existing_file
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def _checkpoint_file(path: Path) -> Path:
-    return existing_file(path / FILE_NAME if path.is_dir() else path)
+    return existing_file(checkpoint_in(path))
 
 
 class CheckpointSettings(GivenNetwork):
