@@ -9,7 +9,7 @@ rule train_teacher:
     params:
         subject=plan.subject,
     message:
-        "Training the teacher {params.subject} on the source images"
+        "Training {params.subject}"
     shell:
         RUN_JOB
 

@@ -4,10 +4,13 @@ from projects import CLASSES, TINY, read_table
 from segfuse.data.images import find_frames
 from segfuse.data.masks import MaskFolder
 from segfuse.networks.segmenter import load_segmenter
+from segfuse.pipeline.__main__ import run_job
+from segfuse.pipeline.plan import open_plan
 from segfuse.storage.outputs import Outputs
 from segfuse.training.course import Course
 from segfuse.training.loop import train
 from segfuse.training.recipe import Recipe
+from segfuse.training.team import Team
 
 
 def course(project, output="out", classes=CLASSES, **settings):
@@ -16,9 +19,29 @@ def course(project, output="out", classes=CLASSES, **settings):
     return Course("it", Outputs(project / output), recipe, recipe.weights, classes, frames, masks)
 
 
+def course_of(recipe, frames, labels, unlabelled=()):
+    """For an objective alone, which writes nothing."""
+    return Course("it", None, recipe, None, CLASSES, frames, labels, unlabelled=unlabelled)
+
+
+def begun(objective):
+    objective.begin_round(0, None, Team())
+    return objective
+
+
 def learn(project, **settings):
     train(planned := course(project, **settings))
     return load_segmenter(planned.checkpoint)
+
+
+def run_in_process(*config_files):
+    """The jobs of the plan, sparing each the import of torch. Returns those that had to run."""
+    plan = open_plan(config_files, {}, True)
+    plan.start()
+    pending = [job_id for job_id in plan.jobs if not plan.receipt(job_id).exists()]
+    for job_id in pending:
+        run_job(plan.file, plan.receipt(job_id))
+    return [plan.jobs[job_id] for job_id in pending]
 
 
 def curve(project, column, output="out"):

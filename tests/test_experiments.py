@@ -7,6 +7,7 @@ from statistics import mean, stdev
 import numpy as np
 import pytest
 
+from learning import run_in_process
 from projects import CLASSES, NAMES, TINY, Project, read, read_scores, read_table, save, work_done
 from segfuse.config.loading import load_config
 from segfuse.data.classes import BUILT_IN
@@ -25,13 +26,7 @@ STUDENTS = {
 
 
 def run_here(project, **changes):
-    """The jobs of the plan in this process, which spares each the import of torch."""
-    from segfuse.pipeline.__main__ import run_job
-
-    plan = open_plan([project.write(**changes)], {}, True)
-    plan.start()
-    for job_id in plan.jobs:
-        run_job(plan.file, plan.receipt(job_id))
+    run_in_process(project.write(**changes))
 
 
 def weights(project, folder):

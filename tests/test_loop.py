@@ -11,7 +11,7 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from learning import course, curve, learn
+from learning import begun, course, curve, learn
 from projects import CLASSES, NAMES, read, save
 from segfuse.data.images import Frame
 from segfuse.data.masks import MaskFolder
@@ -113,13 +113,13 @@ def test_two_processes_resume_and_stop_early_together(project):
     planned = course(project, devices=2, **settings)
     planned = replace(planned, yardstick=contradiction(project))
     alone = replace(planned, recipe=course(project, accumulate=2, **settings).recipe)
-    begun = loop.Training(alone, Team())
-    begun.steps = 1
-    begun.run(None)
+    first = loop.Training(alone, Team())
+    first.rounds = [range(1)]
+    first.run(None)
     loop.train(planned)
-    assert curve(project, "loss")[0] == pytest.approx(begun.history.first_loss)
-    assert curve(project, "epoch")[0] == pytest.approx(begun.history.points[0].epoch)
-    assert curve(project, "seconds")[0] == pytest.approx(begun.history.seconds)
+    assert curve(project, "loss")[0] == pytest.approx(first.history.first_loss)
+    assert curve(project, "epoch")[0] == pytest.approx(first.history.points[0].epoch)
+    assert curve(project, "seconds")[0] == pytest.approx(first.history.seconds)
     assert 1 < curve(project, "step")[-1] < 40
 
 
@@ -131,9 +131,9 @@ def test_the_parts_of_a_batch_give_the_gradient_of_the_whole(project):
         planned = course(project, batch=7, accumulate=accumulate, precision="full")
         it = loop.Training(planned, Team())
         it.segmenter.eval()  # batch norm would see other images
-        (share,) = shares(it.objective, it.crops, range(3, 4), it.team)
+        (share,) = shares(begun(it.objective), range(3, 4), it.team)
         assert sum(len(images) for images, _ in share.values()) == 7
-        loss, _ = find_gradient(it.segmenter, it.objective, share, it.crops, it.team)
+        loss, _ = find_gradient(it.segmenter, it.objective, share, it.team)
         gradients = [p.grad.flatten() for p in it.segmenter.parameters() if p.grad is not None]
         found.append((loss, torch.cat(gradients)))
     assert found[0][0] == pytest.approx(found[1][0], 1e-5)
@@ -192,6 +192,7 @@ def test_a_run_that_diverges_fails(project, rate):
 def test_a_network_that_sees_one_class_everywhere_fails(project, monkeypatch):
     monkeypatch.setattr(loop, "FEWEST_STEPS_TO_LEARN", 1)
     training = loop.Training(course(project), Team())
+    begun(training.objective)
     training.segmenter.network.head.conv2d_list[0].bias.data[1] = 1e3
     with pytest.raises(SegfuseError, match="one class everywhere"):
         training.finish()

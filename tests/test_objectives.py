@@ -11,12 +11,11 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy.stats import dirichlet
 
+from learning import begun, course_of
 from projects import CLASSES
 from segfuse.data.classes import BUILT_IN
 from segfuse.networks.card import Card
 from segfuse.networks.segmenter import Segmenter
-from segfuse.training.census import Census
-from segfuse.training.crops import Crops
 from segfuse.training.objectives.ensemble import EnD, EnD2
 from segfuse.training.objectives.labels import CrossEntropy
 from segfuse.training.recipe import Recipe
@@ -29,13 +28,16 @@ def frame(height, width):
     return SimpleNamespace(shape=(height, width), digest="", read=lambda: image)
 
 
-def census(labels):
+def course(labels=((0,),), **settings):
     labels = np.array(labels, np.uint8)
-    return Census([frame(*labels.shape)], SimpleNamespace(labels=lambda _: labels), 3)
+    source = SimpleNamespace(labels=lambda _: labels)
+    return course_of(Recipe(**settings), [frame(*labels.shape)], source)
 
 
-def one_pixel():
-    return Crops(census([[0]]), Recipe(zoom=(1, 1)))[0]
+def one_pixel(objective):
+    """Without the padding around it."""
+    image, *maps = objective.sample(begun(objective).crop(0))
+    return image[:1, :1], *(each[..., :1, :1] for each in maps)
 
 
 def teacher(maps, has_class=(True,) * 3):
@@ -46,28 +48,27 @@ def teacher(maps, has_class=(True,) * 3):
 
 def soft_loss(objective, logits):
     """Of one pixel."""
-    sample = objective.sample(one_pixel())
+    sample = one_pixel(objective)
     logits = torch.as_tensor(logits, dtype=torch.float32).view(1, -1, 1, 1)
     total, weight = objective.loss(lambda _: logits, [torch.tensor(a)[None] for a in sample])
     return total / weight
 
 
 def test_end_on_paper():
-    objective = EnD([teacher([255, 0, 0]), teacher([51, 102, 102])], 1)
+    objective = EnD(course(), [teacher([255, 0, 0]), teacher([51, 102, 102])], 1)
     expected = -(0.6 * log(1 / 2) + 0.4 * log(1 / 4))
     assert soft_loss(objective, [log(2), 0, 0]).item() == pytest.approx(expected)
 
 
 def test_end_with_a_temperature_on_paper():
-    objective = EnD([teacher([160, 40, 10])], 2)  # the roots are as 4 to 2 to 1
+    objective = EnD(course(), [teacher([160, 40, 10])], 2)  # the roots are as 4 to 2 to 1
     expected = -4 * (4 / 7 * log(1 / 2) + 3 / 7 * log(1 / 4))
     assert soft_loss(objective, [2 * log(2), 0, 0]).item() == pytest.approx(expected)
 
 
 def test_a_teacher_has_no_say_on_a_class_that_it_lacks():
     blind = teacher([100, 100, 0], (True, True, False))
-    crop = one_pixel()
-    _, mean, _ = EnD([teacher([0, 0, 200]), blind], 1).sample(crop)
+    _, mean, _ = one_pixel(EnD(course(), [teacher([0, 0, 200]), blind], 1))
     assert mean.ravel() == pytest.approx([1 / 8, 1 / 8, 3 / 4])
 
 
@@ -83,14 +84,14 @@ def test_end2_is_the_dirichlets_log_likelihood(maps, logits, temperature):
     tempered = np.array(maps) ** (1 / temperature)
     draws = 0.999 * tempered / tempered.sum(1, keepdims=True) + 0.001 / 3
     likelihood = dirichlet(np.exp(np.array(logits) / temperature)).logpdf(draws.T)
-    found = soft_loss(EnD2([teacher(each) for each in maps], temperature), logits).item()
+    found = soft_loss(EnD2(course(), [teacher(each) for each in maps], temperature), logits).item()
     assert found == pytest.approx(-(temperature**2) * np.mean(likelihood), rel=1e-3, abs=1e-2)
 
 
 @pytest.mark.parametrize("logits", [[500.0, 499, -500], [-500.0, -500, -500]])
 def test_end2_stays_finite(logits):
     logits = torch.tensor(logits, requires_grad=True)
-    loss = soft_loss(EnD2([teacher([0, 255, 0])] * 2, 1), logits)
+    loss = soft_loss(EnD2(course(), [teacher([0, 255, 0])] * 2, 1), logits)
     loss.backward()
     assert loss.isfinite()
     assert logits.grad.isfinite().all()
@@ -99,18 +100,17 @@ def test_end2_stays_finite(logits):
 @given(st.integers(0, 99))
 def test_small_softmax_maps_are_cropped_as_the_labels_are(seed):
     small = np.random.default_rng(0).integers(3, size=(4, 5)).repeat(5, 0).repeat(5, 1)
-    counted = census(small.repeat(4, 0).repeat(4, 1))
-    recipe = Recipe(crop=90, zoom=(0.6, 1.5), seed=seed)
-    crop = Crops(counted, recipe)[0]
-    _, labels = CrossEntropy(counted, recipe).sample(crop)
-    _, mean, weights = EnD([teacher(255 * (small == np.arange(3)[:, None, None]))], 1).sample(crop)
+    planned = course(small.repeat(4, 0).repeat(4, 1), crop=90, zoom=(0.6, 1.5), seed=seed)
+    hard = begun(CrossEntropy(planned))
+    soft = EnD(planned, [teacher(255 * (small == np.arange(3)[:, None, None]))], 1)
+    (_, labels), (_, mean, weights) = hard.sample(hard.crop(0)), soft.sample(hard.crop(0))
     assert ((labels != 255) == weights).all()
     assert (mean.argmax(0) == labels)[labels != 255].mean() > 0.95
 
 
 def hard_loss(labels, probabilities, steps=1, **settings):
     labels = np.array([labels], np.uint8)
-    objective = CrossEntropy(census(labels), Recipe(**settings))
+    objective = begun(CrossEntropy(course(labels, **settings)))
     part = [None, torch.tensor(labels)[None]]
     for _ in range(steps):
         objective.preview([part], Team())

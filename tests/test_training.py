@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from learning import learn
+from learning import begun, course_of, learn
 from projects import CLASSES, COLOURS
 from segfuse.data.images import find_frames
 from segfuse.networks.card import Card
@@ -18,10 +18,9 @@ from segfuse.networks.winograd import Conv3x3
 from segfuse.policies.choice import choose_policy
 from segfuse.policies.evidence import Evidence
 from segfuse.scoring.certainty import mean_certainty
-from segfuse.training.census import Census
 from segfuse.training.crops import Crops
 from segfuse.training.objectives.labels import CrossEntropy
-from segfuse.training.optimiser import make_optimiser, set_rate
+from segfuse.training.optimiser import Optimiser
 from segfuse.training.recipe import ProbeRecipe, Recipe
 from segfuse.training.step import mixed_precision
 
@@ -77,12 +76,11 @@ sides = st.integers(20, 150)
 def test_crops_and_flips_keep_labels_on_their_pixels(shapes, crop, seed):
     frames = [Stripes(shape) for shape in shapes]
     recipe = Recipe(crop=crop, zoom=(0.7, 1.5), colour_jitter=0, seed=seed)
-    census = Census(frames, frames[0], 3)
-    crops, objective = Crops(census, recipe), CrossEntropy(census, recipe)
+    objective = begun(CrossEntropy(course_of(recipe, frames, frames[0])))
     images, labels = map(
-        np.stack, zip(*(objective.sample(crops[n]) for n in range(8)), strict=True)
+        np.stack, zip(*(objective.sample(objective.crop(n)) for n in range(8)), strict=True)
     )
-    assert labels.shape == (8, *np.minimum(np.max(shapes, axis=0), crop))
+    assert labels.shape == (8, *np.clip(np.max(shapes, axis=0), 32, crop))
     is_labelled = labels != 255
     assert (images[is_labelled] == COLOURS[labels[is_labelled]]).all(axis=1).mean() > 0.8
 
@@ -92,12 +90,9 @@ def test_crops_seek_out_a_rare_class(rare_crops, least, most):
     labels = np.zeros((200, 300), np.uint8)
     labels[150:160, 20:40] = 2
     source = SimpleNamespace(labels=lambda _: labels)
-    census, recipe = (
-        Census([Stripes(labels.shape)], source, 3),
-        Recipe(crop=32, rare_crops=rare_crops),
-    )
-    crops, objective = Crops(census, recipe), CrossEntropy(census, recipe)
-    assert least <= sum(2 in objective.sample(crops[n])[1] for n in range(100)) <= most
+    recipe = Recipe(crop=32, rare_crops=rare_crops)
+    objective = begun(CrossEntropy(course_of(recipe, [Stripes(labels.shape)], source)))
+    assert least <= sum(2 in objective.sample(objective.crop(n))[1] for n in range(100)) <= most
 
 
 def test_a_16_bit_image_keeps_its_shades(tmp_path):
@@ -180,22 +175,34 @@ def test_the_length_of_a_training(recipe, images, steps):
     ],
 )
 def test_the_size_of_a_crop(recipe, shape, size):
-    assert Crops(Census([Stripes(shape)], Stripes(shape), 3), Recipe(**recipe))[0].image.shape == (
-        *size[::-1],
-        3,
-    )
+    recipe = Recipe(**recipe)
+    assert Crops([Stripes(shape)], recipe, recipe.size)[0].image.shape == (*size[::-1], 3)
 
 
 def test_the_papers_optimiser_on_paper():
     recipe = Recipe(preset="paper")
-    optimiser = make_optimiser(
-        Segmenter(Card(network=recipe.network, classes=CLASSES)).network, recipe
-    )
-    set_rate(optimiser, recipe, 50, 100)
-    rates = [group["lr"] / 0.5**0.9 for group in optimiser.param_groups]
+    optimiser = Optimiser(Segmenter(Card(network=recipe.network, classes=CLASSES)).network, recipe)
+    optimiser.set_rate(50, 100)
+    rates = [group["lr"] / 0.5**0.9 for group in optimiser.groups]
     assert rates == pytest.approx([2.5e-4, 2.5e-3, 2.5e-3])
-    settings = [optimiser.defaults[key] for key in ("momentum", "weight_decay", "nesterov")]
+    settings = [optimiser.groups[0][key] for key in ("momentum", "weight_decay", "nesterov")]
     assert settings == [0.9, 5e-3, False]
+
+
+@pytest.mark.parametrize(
+    ("keys", "rates"),
+    [
+        ({"schedule": "constant"}, [1, 1, 1, 1]),
+        ({"schedule": "drop"}, [1, 1, 0.1, 0.1]),
+        ({"schedule": "poly", "stop_at": 0.4}, [1, 0.9**0.9, 0.8**0.9, 0.7**0.9]),
+        ({"schedule": "poly", "warm_up": 0.5}, [0.1, 0.55, 0.5**0.9, 0.25**0.9]),
+        ({"warm_up": 0.5}, [0.5, 0.5 + 0.125**0.5, 0.5, 0.5 - 0.125**0.5]),
+    ],
+)
+def test_schedules_on_paper(keys, rates):
+    network = torch.nn.Sequential(torch.nn.Linear(1, 1))
+    optimiser = Optimiser(network, Recipe(learning_rate=1, **keys))
+    assert [optimiser.set_rate(step, 4) for step in range(4)] == pytest.approx(rates)
 
 
 @pytest.mark.parametrize(("images", "held"), [(50, 0), (199, 0), (200, 10), (50_000, 100)])

@@ -1,6 +1,6 @@
 """The base of every section of the config."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,8 +11,10 @@ from pydantic import (
     ConfigDict,
     PlainValidator,
     TypeAdapter,
+    ValidationError,
     model_validator,
 )
+from pydantic_core import ErrorDetails
 
 from segfuse.errors import SegfuseError
 from segfuse.names import find_name, match_keys, match_name
@@ -33,6 +35,27 @@ class Settings(BaseModel):
     def completed(cls, keys: dict[str, Any]) -> dict[str, Any]:
         """The given keys, with those that they imply, such as a preset's."""
         return keys
+
+
+def parse_settings[Section: Settings](section: type[Section], given: Mapping[str, Any]) -> Section:
+    try:
+        return section.model_validate(given)
+    except ValidationError as error:
+        faults = [_explain(fault) for fault in error.errors()]
+        raise SegfuseError("\n  ".join(["", *faults]) if faults[1:] else faults[0]) from None
+
+
+def _explain(fault: ErrorDetails) -> str:
+    key = ".".join(str(part) for part in fault["loc"] if part != "[key]")
+    if fault["type"] == "value_error":
+        cause = str(fault["ctx"]["error"])
+    elif fault["type"] == "missing":
+        cause = "is missing. Add it."
+    elif fault["type"] in ("model_type", "dict_type"):
+        cause = "expected a section of 'key: value' lines."
+    else:
+        cause = f"{fault['msg']}."
+    return f"{key}: {cause}" if key else cause
 
 
 def one_of(known: Collection[str], kind: str) -> BeforeValidator:

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from segfuse.cache.groups import create_group
 from segfuse.config.fusion import FusionSettings
-from segfuse.config.loading import parse_settings
 from segfuse.data.classes import Classes, parse_classes
 from segfuse.data.folders import refuse_overlap
 from segfuse.data.images import Frame, find_frames
@@ -24,7 +23,7 @@ from segfuse.networks.hub import download_model
 from segfuse.policies import files as policy_files
 from segfuse.policies.choice import POLICIES, Choice, choose_policy
 from segfuse.policies.evidence import Evidence
-from segfuse.settings import Settings
+from segfuse.settings import Settings, parse_settings
 from segfuse.storage.outputs import WORK, Outputs
 from segfuse.teachers.class_map import ClassMap
 from segfuse.teachers.folder import FolderTeacher

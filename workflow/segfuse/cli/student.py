@@ -4,13 +4,13 @@ import logging
 from importlib.util import find_spec
 from pathlib import Path
 
-from segfuse.config.loading import parse_settings
 from segfuse.data import cityscapes
 from segfuse.data.folders import refuse_overlap
 from segfuse.data.images import Frame, find_frames
 from segfuse.deploying.labelling import Labeller
 from segfuse.errors import SegfuseError, blamed_on
 from segfuse.networks.card import find_checkpoint
+from segfuse.settings import parse_settings
 from segfuse.storage.outputs import Outputs
 from segfuse.teachers.class_map import ClassMap
 from segfuse.teachers.kinds.checkpoint import CheckpointSettings

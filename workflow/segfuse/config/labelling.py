@@ -11,6 +11,7 @@ from pydantic import (
     Field,
     SerializeAsAny,
     ValidationInfo,
+    ValidatorFunctionWrapHandler,
     field_validator,
     model_validator,
 )
@@ -20,7 +21,13 @@ from segfuse.config.sections import (
     TEACHER_KINDS,
     Split,
     TeacherSettings,
-    TrainedSettings,
+)
+from segfuse.config.starts import (
+    TRAINED_KEYS,
+    names_its_start,
+    starts_of,
+    with_start_found,
+    with_start_read,
 )
 from segfuse.config.students import (
     LABELS,
@@ -28,7 +35,7 @@ from segfuse.config.students import (
 )
 from segfuse.data import scenes
 from segfuse.data.classes import ClassList
-from segfuse.errors import SegfuseError, listed
+from segfuse.errors import SegfuseError, blamed_on, listed
 from segfuse.judging.settings import JudgeSettings
 from segfuse.names import match_keys
 from segfuse.needs import Need
@@ -36,11 +43,12 @@ from segfuse.policies.choice import POLICIES
 from segfuse.settings import Location, Settings
 from segfuse.teachers.kinds.common import GivenTeacher
 from segfuse.teachers.kinds.predictions import PredictionsSettings
-from segfuse.training.recipe import ProbeRecipe
+from segfuse.training.methods.settings import METHODS, TrainedSettings, method_name
+from segfuse.training.recipe import ProbeRecipe, Recipe
 
 
 def _teacher_name(name: str) -> str:
-    if name.casefold() in (*POLICIES, LABELS, STUDENT):
+    if name.casefold() in (*POLICIES, LABELS, STUDENT) or name.startswith("start of "):
         raise SegfuseError(
             f"'{name}' has a meaning of its own, so it cannot name a teacher. Rename it."
         )
@@ -48,12 +56,16 @@ def _teacher_name(name: str) -> str:
 
 
 def _teacher(given: object) -> TeacherSettings:
-    known = dict.fromkeys(key for kind in TEACHER_KINDS.values() for key in kind.model_fields)
+    usual = (key for kind in TEACHER_KINDS.values() for key in kind.model_fields)
+    known = dict.fromkeys([*usual, *TRAINED_KEYS])
     keys = match_keys(given, known, "key") if isinstance(given, dict) else {}
     kinds = [kind for key, kind in TEACHER_KINDS.items() if key in keys]
     if len(kinds) != 1:
         raise SegfuseError(f"a teacher needs exactly one of the keys {listed(TEACHER_KINDS)}.")
-    return kinds[0].model_validate(keys)
+    if kinds != [TrainedSettings]:
+        return kinds[0].model_validate(keys)
+    method = METHODS[method_name(keys["train"])]
+    return method.model_validate(with_start_read(keys, method))
 
 
 TeacherName = Annotated[str, Field(min_length=1), AfterValidator(_teacher_name)]
@@ -75,6 +87,28 @@ class LabellingConfig(Settings):
     judge: JudgeSettings = JudgeSettings()
     probe: ProbeRecipe | None = None
 
+    @field_validator("teachers", mode="wrap")
+    @classmethod
+    def _find_starts(cls, given: object, validate: ValidatorFunctionWrapHandler) -> object:
+        """Those that start from another come last, in their order."""
+        if not isinstance(given, dict) or not any(map(names_its_start, given.values())):
+            return validate(given)
+        first = {name: it for name, it in given.items() if not names_its_start(it)}
+        teachers = validate(first) if first else {}
+        for name in (name for name in given if name not in first):
+            with blamed_on(name):
+                found = with_start_found(given[name], teachers)
+            teachers |= validate({name: found})
+        return {name: teachers[name] for name in given}
+
+    @field_validator("probe", mode="before")
+    @classmethod
+    def _read_probe(cls, given: object, info: ValidationInfo) -> object:
+        if not (isinstance(given, dict) and "teachers" in info.data):
+            return None if isinstance(given, dict) else given
+        keys = match_keys(given, ProbeRecipe.model_fields, "key")
+        return with_start_read(with_start_found(keys, info.data["teachers"]), ProbeRecipe)
+
     @field_validator("fusion", "compare", mode="before")
     @classmethod
     def _read_policies(cls, given: object, info: ValidationInfo) -> object:
@@ -85,13 +119,11 @@ class LabellingConfig(Settings):
 
     @model_validator(mode="after")
     def _teachers_have_their_splits(self) -> Self:
+        if self.trained and not (self.source and self.source.has_labels):
+            name = next(iter(self.trained))
+            culprit = f"teachers.{name}" if name in self.teachers else f"the {name}"
+            raise SegfuseError(f"{culprit} is trained here, so give `source:` images and labels.")
         for name, teacher in self.teachers.items():
-            if isinstance(teacher, TrainedSettings) and not (
-                self.source and self.source.has_labels
-            ):
-                raise SegfuseError(
-                    f"teachers.{name} is trained here, so give `source:` images and labels."
-                )
             for split in ("validation", "calibration"):
                 is_given = isinstance(teacher, PredictionsSettings) and teacher.folder(split)
                 if is_given and split not in self.splits:
@@ -126,6 +158,27 @@ class LabellingConfig(Settings):
         return self
 
     @property
+    def recipes(self) -> dict[str, Recipe]:
+        """All that may have a `start`."""
+        teachers = {name: it for name, it in self.teachers.items() if isinstance(it, Recipe)}
+        return teachers | ({"the probes": self.probe} if self.probe else {})
+
+    @property
+    def trained(self) -> dict[str, TrainedSettings]:
+        """The teachers that are trained here, and once each start that is none of them."""
+        trained = {
+            name: it for name, it in self.teachers.items() if isinstance(it, TrainedSettings)
+        }
+        for name, recipe in self.recipes.items():
+            for depth, start in enumerate(starts_of(recipe), 1):
+                if all(start.lineage() != each.lineage() for each in trained.values()):
+                    trained["start of " * depth + name] = start
+        return trained
+
+    def name_of(self, start: Recipe) -> str:
+        return next(name for name, it in self.trained.items() if it.lineage() == start.lineage())
+
+    @property
     def fusions(self) -> list[FusionSettings]:
         return [self.fusion, *self.compare.values()]
 
@@ -156,4 +209,5 @@ class LabellingConfig(Settings):
         paths = [path for split in self.splits.values() for path in (split.images, split.labels)]
         for teacher in self.teachers.values():
             paths += teacher.inputs if isinstance(teacher, GivenTeacher) else []
-        return [path for path in paths if path]
+        starts = [recipe.weights for recipe in self.recipes.values()]
+        return [path for path in paths + starts if isinstance(path, Path)]

@@ -4,14 +4,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-from pydantic_core import ErrorDetails
-
 from segfuse.config.schema import Config
 from segfuse.config.students import STUDENT, STUDENTS, inherit
-from segfuse.errors import SegfuseError, blamed_on, listed
+from segfuse.errors import blamed_on, listed
 from segfuse.names import find_name, match_keys
-from segfuse.settings import Settings
+from segfuse.settings import parse_settings
 from segfuse.storage.yaml_files import Text, read_mapping
 
 NULLS = ("null", "Null", "NULL", "None", "~", "")
@@ -30,27 +27,6 @@ def load_config(files: Sequence[Path], overrides: Mapping[str, Any]) -> Config:
         if STUDENTS in given:
             given[STUDENTS] = inherit(given.get(STUDENT), given[STUDENTS]) or {}
         return parse_settings(Config, given)
-
-
-def parse_settings[Section: Settings](section: type[Section], given: Mapping[str, Any]) -> Section:
-    try:
-        return section.model_validate(given)
-    except ValidationError as error:
-        faults = [_explain(fault) for fault in error.errors()]
-        raise SegfuseError("\n  ".join(["", *faults]) if faults[1:] else faults[0]) from None
-
-
-def _explain(fault: ErrorDetails) -> str:
-    key = ".".join(str(part) for part in fault["loc"] if part != "[key]")
-    if fault["type"] == "value_error":
-        cause = str(fault["ctx"]["error"])
-    elif fault["type"] == "missing":
-        cause = "is missing. Add it."
-    elif fault["type"] in ("model_type", "dict_type"):
-        cause = "expected a section of 'key: value' lines."
-    else:
-        cause = f"{fault['msg']}."
-    return f"{key}: {cause}" if key else cause
 
 
 def _merge(base: Any, layer: Any) -> Any:

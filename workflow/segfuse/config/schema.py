@@ -3,7 +3,6 @@
 from collections import Counter
 from functools import reduce
 from operator import or_
-from pathlib import Path
 from typing import Self
 
 from pydantic import (
@@ -21,34 +20,36 @@ from segfuse.config.sections import (
 from segfuse.config.students import (
     LABELS,
     STUDENT,
+    FurtherStudent,
     Seeds,
     Student,
     StudentName,
     StudentSettings,
     labels_name,
+    read_student,
     round_folder,
     round_name,
     seeded,
     student_folder,
-    with_fusion_read,
 )
 from segfuse.errors import SegfuseError, blamed_on, listed
 from segfuse.needs import Need
 from segfuse.policies.choice import POLICIES
+from segfuse.training.recipe import Recipe
 
 MOST_ROUNDS = 20
 
 
 class Config(LabellingConfig):
     student: StudentSettings | None = StudentSettings()
-    students: dict[StudentName, StudentSettings] = Field(default={})
+    students: dict[StudentName, FurtherStudent] = Field(default={})
     seeds: Seeds | None = None
     rounds: int = Field(default=1, ge=1, le=MOST_ROUNDS)
 
     @field_validator("student", mode="before")
     @classmethod
     def _read_student(cls, given: object, info: ValidationInfo) -> object:
-        return with_fusion_read(given, info.data)
+        return read_student(given, StudentSettings, info.data)
 
     @field_validator("students", mode="before")
     @classmethod
@@ -58,7 +59,7 @@ class Config(LabellingConfig):
         students = {}
         for name, student in given.items():
             with blamed_on(name):
-                students[name] = with_fusion_read(student, info.data)
+                students[name] = read_student(student, FurtherStudent, info.data)
         return students
 
     @model_validator(mode="after")
@@ -104,7 +105,7 @@ class Config(LabellingConfig):
 
     @property
     def all_students(self) -> dict[str, StudentSettings]:
-        return ({STUDENT: self.student} if self.student else {}) | self.students
+        return {**({STUDENT: self.student} if self.student else {}), **self.students}
 
     @property
     def trainees(self) -> dict[str, Student]:
@@ -134,6 +135,5 @@ class Config(LabellingConfig):
         return reduce(or_, [student.needs for student in self.all_students.values()], super().needs)
 
     @property
-    def inputs(self) -> list[Path]:
-        starts = [student.weights for student in self.all_students.values()]
-        return super().inputs + [start for start in starts if isinstance(start, Path)]
+    def recipes(self) -> dict[str, Recipe]:
+        return super().recipes | self.all_students

@@ -1,17 +1,17 @@
 """The sections for data and teachers. docs/config.md explains each key."""
 
-from typing import Annotated, Self
+from typing import Self
 
 from pydantic import PositiveInt, model_validator
 
 from segfuse.errors import SegfuseError
-from segfuse.settings import Location, Settings, one_of
+from segfuse.settings import Location, Settings
 from segfuse.teachers.kinds.checkpoint import CheckpointSettings
 from segfuse.teachers.kinds.common import GivenTeacher
 from segfuse.teachers.kinds.factory import FactorySettings
 from segfuse.teachers.kinds.model import ModelSettings
 from segfuse.teachers.kinds.predictions import PredictionsSettings
-from segfuse.training.recipe import Recipe
+from segfuse.training.methods.settings import TrainedSettings
 
 
 class Split(Settings):
@@ -32,11 +32,6 @@ class Split(Settings):
     @property
     def has_labels(self) -> bool:
         return bool(self.labels or self.scenes)
-
-
-class TrainedSettings(Recipe):
-    train: Annotated[str, one_of(["source_only"], "training method")]
-    early_stopping: bool | None = False
 
 
 class FormerStudent(Settings):

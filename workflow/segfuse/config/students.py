@@ -7,6 +7,7 @@ from typing import Annotated, Any, NamedTuple, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from segfuse.config.fusion import FusionSettings, read_variants
+from segfuse.config.starts import START, names_its_start, with_start_found, with_start_read
 from segfuse.errors import SegfuseError, blamed_on
 from segfuse.names import find_name, match_keys
 from segfuse.needs import Need
@@ -17,6 +18,23 @@ from segfuse.training.recipe import Recipe, Seed
 LABELS, STUDENT, STUDENTS, ROUNDS = "labels", "student", "students", "rounds"
 SOFT_OBJECTIVES = ("end", "end2")
 MOST_SEEDS = 100
+
+
+def _seeds(given: object) -> object:
+    """A count, or a list. Told apart here, since a union would report each fault twice."""
+    is_list = isinstance(given, list | tuple)
+    typed = [str(each) for each in (given if isinstance(given, list | tuple) else [given])]
+    if not (typed and all(re.fullmatch(r"[0-9]{1,9}", each) for each in typed)):
+        raise SegfuseError("expected a number of seeds, such as 5, or a list, such as [0, 1, 2].")
+    numbers = tuple(map(int, typed))
+    if not 1 <= (len(numbers) if is_list else numbers[0]) <= MOST_SEEDS:
+        raise SegfuseError(f"there must be 1 to {MOST_SEEDS} seeds.")
+    if len(set(numbers)) < len(numbers):
+        raise SegfuseError("a seed is listed twice. Remove one.")
+    return numbers if is_list else numbers[0]
+
+
+Seeds = Annotated[int | tuple[Seed, ...], BeforeValidator(_seeds)]
 
 
 class StudentSettings(Recipe):
@@ -38,6 +56,11 @@ class StudentSettings(Recipe):
     @property
     def needs(self) -> Need:
         return Need.TRUTH if self.objective == "oracle" else Need.NOTHING
+
+
+class FurtherStudent(StudentSettings):
+    seeds: Seeds | None = None
+    """In place of the run's."""
 
 
 class Student(NamedTuple):
@@ -68,6 +91,8 @@ def seeded(
     group: str, settings: StudentSettings, seeds: int | tuple[int, ...] | None
 ) -> dict[str, Student]:
     """By the names of their scores. The first seed lies where the only one would."""
+    if isinstance(settings, FurtherStudent):
+        seeds = settings.seeds or seeds
     if not isinstance(seeds, tuple):
         seeds = tuple(range(settings.seed, settings.seed + (seeds or 1)))
     names = [f"{group}-seed-{seed}" for seed in seeds] if seeds[1:] else [group]
@@ -84,34 +109,37 @@ def inherit(student: object, students: object) -> object:
         return students
     completed: dict[str, Any] = {}
     with blamed_on(STUDENT):
-        shared = student_keys(student or {})
+        shared = student_keys(student or {}, StudentSettings)
     for name, own in students.items():
         completed[name] = own
         if isinstance(own, dict | None):
             with blamed_on(f"{STUDENTS}.{name}"):
-                keys = student_keys(own or {})
-            # A file of weights suits one network, and a fusion one objective.
+                keys = student_keys(own or {}, FurtherStudent)
+            # A file of weights or a teacher suits one network, and a fusion one objective.
             unfit = {"weights"} if "network" in keys and shared.get("weights") else set()
+            unfit |= {START} if "network" in keys and names_its_start(shared) else set()
             unfit |= {"fusion"} if "objective" in keys else set()
             completed[name] = overlay({k: v for k, v in shared.items() if k not in unfit}, keys)
     return completed
 
 
-def with_fusion_read(student: object, config: Mapping[str, Any]) -> object:
+def read_student(student: object, kind: type[StudentSettings], config: Mapping[str, Any]) -> object:
     """`config` has those sections before it that are free of errors."""
     if not isinstance(student, dict):
         return student
-    keys = student_keys(student)
+    keys = student_keys(student, kind)
+    if (start := keys.pop(START, None)) is not None and "teachers" in config:
+        keys = with_start_read(with_start_found(keys | {START: start}, config["teachers"]), kind)
     if (fusion := keys.pop("fusion", None)) and {"classes", "teachers"} <= config.keys():
         keys |= read_variants({"fusion": fusion}, config["classes"], config["teachers"])
     return keys
 
 
-def student_keys(given: dict[str, Any]) -> dict[str, Any]:
+def student_keys(given: dict[str, Any], kind: type[StudentSettings]) -> dict[str, Any]:
     for key in given:
-        if name := find_name(key, ["seeds", "rounds"]):
+        if name := find_name(key, {"seeds", "rounds"} - kind.model_fields.keys()):
             raise SegfuseError(f"`{name}:` is for the whole run. Move it to the top level.")
-    return match_keys(given, StudentSettings.model_fields, "key")
+    return match_keys(given, kind.model_fields, "key")
 
 
 def _folder_name(name: str) -> str:
@@ -120,19 +148,4 @@ def _folder_name(name: str) -> str:
     return name
 
 
-def _seeds(given: object) -> object:
-    """A count, or a list. Told apart here, since a union would report each fault twice."""
-    is_list = isinstance(given, list | tuple)
-    typed = [str(each) for each in (given if isinstance(given, list | tuple) else [given])]
-    if not (typed and all(re.fullmatch(r"[0-9]{1,9}", each) for each in typed)):
-        raise SegfuseError("expected a number of seeds, such as 5, or a list, such as [0, 1, 2].")
-    numbers = tuple(map(int, typed))
-    if not 1 <= (len(numbers) if is_list else numbers[0]) <= MOST_SEEDS:
-        raise SegfuseError(f"there must be 1 to {MOST_SEEDS} seeds.")
-    if len(set(numbers)) < len(numbers):
-        raise SegfuseError("a seed is listed twice. Remove one.")
-    return numbers if is_list else numbers[0]
-
-
 StudentName = Annotated[str, AfterValidator(_folder_name)]
-Seeds = Annotated[int | tuple[Seed, ...], BeforeValidator(_seeds)]

@@ -58,6 +58,11 @@ class Frame:
             return image.convert("RGB")
 
 
+def by_content(frames: Sequence[Frame]) -> list[Frame]:
+    """In an order in which names play no part."""
+    return sorted(frames, key=lambda frame: frame.digest)
+
+
 def shuffled(frames: Sequence[Frame], seed: int) -> list[Frame]:
     """By content: copies count once, and names do not count."""
     distinct = {frame.digest: frame for frame in frames}

@@ -1,4 +1,4 @@
-"""The networks of AdaptSegNet, CRST (CBST and MRKLD), DACS and R-MRNet.
+"""The networks of AdaptSegNet, CRST (CBST and MRKLD), DACS and R-MRNet, and a small stand-in.
 
 Heads have their released names: `layer5`, and `layer6` where there is a second, main one.
 """
@@ -6,7 +6,8 @@ Heads have their released names: `layer5`, and `layer6` where there is a second,
 import torch
 from torch import Tensor, nn
 
-from segfuse.networks.deeplab import RATES, SummedHead
+from segfuse.networks.deeplab import RATES, Decoder, SpatialPyramid, SummedHead
+from segfuse.networks.mobilenetv2 import MobileNetV2
 from segfuse.networks.parts import Backbone
 
 
@@ -61,6 +62,32 @@ class RMrNet(TwoHeads):
 
     def _main_input(self, third: Tensor, fourth: Tensor) -> Tensor:
         return torch.cat([fourth, third], 1)
+
+
+class SlimTwoHeads(TwoHeads):
+    """Small enough to adapt on a CPU. Each head is that of DeepLabv3+, at a quarter the width."""
+
+    backbone: MobileNetV2
+
+    def __init__(self, backbone: MobileNetV2, classes: int):
+        auxiliary = SlimHead(backbone, backbone.middle_channels, classes)
+        main = SlimHead(backbone, backbone.channels, classes)
+        super().__init__(backbone, auxiliary, main, beta=0.5)
+
+    def heads(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        fine, middle, coarse = self.backbone.three_levels(images)
+        return self.layer5(fine, middle), self.layer6(fine, coarse)
+
+
+class SlimHead(nn.Module):
+    def __init__(self, backbone: Backbone, inputs: int, classes: int):
+        super().__init__()
+        self.aspp = SpatialPyramid(inputs, backbone.stride, width=64)
+        self.decoder = Decoder(backbone.fine_channels, classes, width=64)
+
+    def forward(self, fine: Tensor, coarse: Tensor) -> Tensor:
+        logits: Tensor = self.decoder(fine, self.aspp(coarse))
+        return logits
 
 
 class GatedHead(nn.Module):

@@ -26,9 +26,8 @@ class Card(Settings):
 
     @property
     def procedure(self) -> Procedure:
-        return Procedure(
-            mean=self.mean, std=self.std, size=self.size, resample="bicubic", align_corners=True
-        )
+        as_trained = Procedure(size=self.size, resample="bicubic") if self.size else Procedure()
+        return as_trained.over(Procedure(mean=self.mean, std=self.std, align_corners=True))
 
 
 def checkpoint_in(path: Path) -> Path:

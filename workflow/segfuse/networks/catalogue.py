@@ -2,7 +2,8 @@
 
 from typing import Annotated, NamedTuple
 
-from segfuse.networks.procedure import Procedure, Size
+from segfuse.errors import SegfuseError
+from segfuse.networks.procedure import Inference, Procedure, Size
 from segfuse.settings import one_of
 
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -24,6 +25,11 @@ class Architecture(NamedTuple):
     released: Procedure
     """How its authors' code runs their checkpoints."""
     has_two_heads: bool = False
+
+    @property
+    def fewest_images(self) -> int:
+        """In a pass of training. DeepLabv3+ has a batch norm that gets one value per image."""
+        return 2 if self.head.endswith(("DeepLabV3Plus", "SlimTwoHeads")) else 1
 
 
 MOBILENETV2 = Backbone("mobilenetv2:MobileNetV2", "timm/mobilenetv2_100.ra_in1k")
@@ -58,6 +64,12 @@ NETWORKS = {
     "crst": Architecture("adaptation:Crst", CAFFE_RESNET101, CRST),
     "dacs": Architecture("adaptation:Dacs", CAFFE_RESNET101, DACS),
     "rmrnet": Architecture("adaptation:RMrNet", CAFFE_RESNET101, RMRNET, True),
+    "twoheads-mobilenetv2": Architecture("adaptation:SlimTwoHeads", MOBILENETV2, IMAGENET, True),
 }
 
 NetworkName = Annotated[str, one_of(NETWORKS, "network")]
+
+
+def require_heads(inference: Inference, network: str) -> None:
+    if inference.head_weights and not NETWORKS[network].has_two_heads:
+        raise SegfuseError(f"{network} has one head, so remove `alpha:` and `beta:`.")

@@ -38,28 +38,28 @@ class DeepLabV2(nn.Module):
 
 
 class AtrousBranch(nn.Module):
-    def __init__(self, inputs: int, size: int, rate: int):
+    def __init__(self, inputs: int, width: int, size: int, rate: int):
         super().__init__()
-        self.atrous_conv = conv(inputs, WIDTH, size, dilation=rate)
-        self.bn = nn.BatchNorm2d(WIDTH)
+        self.atrous_conv = conv(inputs, width, size, dilation=rate)
+        self.bn = nn.BatchNorm2d(width)
 
     def forward(self, features: Tensor) -> Tensor:
         return functional.relu(self.bn(self.atrous_conv(features)), inplace=True)
 
 
 class SpatialPyramid(nn.Module):
-    def __init__(self, inputs: int, stride: int):
+    def __init__(self, inputs: int, stride: int, width: int = WIDTH):
         super().__init__()
         rate = 6 * 16 // stride
-        self.aspp1 = AtrousBranch(inputs, 1, 1)
-        self.aspp2 = AtrousBranch(inputs, 3, rate)
-        self.aspp3 = AtrousBranch(inputs, 3, 2 * rate)
-        self.aspp4 = AtrousBranch(inputs, 3, 3 * rate)
+        self.aspp1 = AtrousBranch(inputs, width, 1, 1)
+        self.aspp2 = AtrousBranch(inputs, width, 3, rate)
+        self.aspp3 = AtrousBranch(inputs, width, 3, 2 * rate)
+        self.aspp4 = AtrousBranch(inputs, width, 3, 3 * rate)
         self.global_avg_pool = nn.Sequential(
-            nn.AdaptiveAvgPool2d(1), *normalised(conv(inputs, WIDTH, 1))
+            nn.AdaptiveAvgPool2d(1), *normalised(conv(inputs, width, 1))
         )
-        self.conv1 = conv(5 * WIDTH, WIDTH, 1)
-        self.bn1 = nn.BatchNorm2d(WIDTH)
+        self.conv1 = conv(5 * width, width, 1)
+        self.bn1 = nn.BatchNorm2d(width)
         self.dropout = Dropout(0.5)
 
     def forward(self, features: Tensor) -> Tensor:
@@ -70,16 +70,16 @@ class SpatialPyramid(nn.Module):
 
 
 class Decoder(nn.Module):
-    def __init__(self, fine_channels: int, classes: int):
+    def __init__(self, fine_channels: int, classes: int, width: int = WIDTH):
         super().__init__()
         self.conv1 = conv(fine_channels, 48, 1)
         self.bn1 = nn.BatchNorm2d(48)
         self.last_conv = nn.Sequential(
-            *normalised(conv(WIDTH + 48, WIDTH, 3)),
+            *normalised(conv(width + 48, width, 3)),
             Dropout(0.5),
-            *normalised(conv(WIDTH, WIDTH, 3)),
+            *normalised(conv(width, width, 3)),
             Dropout(0.1),
-            nn.Conv2d(WIDTH, classes, 1),
+            nn.Conv2d(width, classes, 1),
         )
 
     def forward(self, fine: Tensor, coarse: Tensor) -> Tensor:

@@ -58,7 +58,7 @@ class InvertedResidual(nn.Module):
 
 
 class MobileNetV2(Backbone):
-    fine_channels, channels, stride = 24, 320, 16
+    fine_channels, middle_channels, channels, stride = 24, 96, 320, 16
     classifier = ("classifier.", "features.18.", "conv_head.", "bn2.")
 
     def __init__(self) -> None:
@@ -76,6 +76,12 @@ class MobileNetV2(Backbone):
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         fine = self.features[:4](images)
         return fine, self.features[4:](fine)
+
+    def three_levels(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """With the features of `middle_channels` between the usual two."""
+        fine = self.features[:4](images)
+        middle = self.features[4:14](fine)
+        return fine, middle, self.features[14:](middle)
 
     def namings(self) -> list[Callable[[str], str]]:
         """The released students' own, torchvision's and timm's."""

@@ -3,7 +3,14 @@
 import re
 from typing import Annotated, NamedTuple
 
-from pydantic import BeforeValidator, Field, PlainSerializer, PositiveFloat, PositiveInt
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PlainSerializer,
+    PositiveFloat,
+    PositiveInt,
+)
 
 from segfuse.errors import SegfuseError
 from segfuse.settings import Settings, one_of
@@ -36,6 +43,7 @@ def _one_or_many(count: int) -> BeforeValidator:
 
 SizeSetting = Annotated[Size, BeforeValidator(_size), PlainSerializer(str)]
 Scale = Annotated[float, Field(ge=0.05, le=8)]
+Scales = Annotated[tuple[Scale, ...], _one_or_many(1), Field(min_length=1)]
 
 
 class Procedure(Settings):
@@ -46,7 +54,7 @@ class Procedure(Settings):
     size: SizeSetting | None = None
     resample: Annotated[str, one_of(["bilinear", "bicubic", "linear"], "filter")] = "bilinear"
     stride: Annotated[int, Field(ge=1, le=1024)] | None = None
-    scales: Annotated[tuple[Scale, ...], _one_or_many(1), Field(min_length=1)] = (1.0,)
+    scales: Scales = (1.0,)
     flip: bool = False
     average: Annotated[str, one_of(["logits", "probabilities"], "kind of value")] = "logits"
     align_corners: bool = False
@@ -69,3 +77,14 @@ class Procedure(Settings):
                 f"{merged.pixel_range:g}. Set `pixel_range:` to match, as 1 or 255."
             )
         return merged
+
+
+class Inference(Procedure):
+    """For segfuse's own networks, some of which weigh two heads."""
+
+    alpha: NonNegativeFloat | None = None
+    beta: NonNegativeFloat | None = None
+
+    @property
+    def head_weights(self) -> dict[str, float]:
+        return self.model_dump(include={"alpha", "beta"}, exclude_none=True)

@@ -74,6 +74,7 @@ class CaffeResNet101(ResNet101):
     """Its early features are those of the third stage, for the auxiliary heads."""
 
     fine_channels, channels, stride = 1024, 2048, 8
+    classifier = ("fc.", "layer5.")  # the authors start from DeepLab files, which have a head
 
     def __init__(self) -> None:
         super().__init__()

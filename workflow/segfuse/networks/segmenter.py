@@ -36,8 +36,19 @@ class Segmenter(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         """RGB (N, H, W, 3) uint8, on any device, to logits (N, C, H, W) float32."""
-        normalised = ((images.to(self.device) - self.mean) / self.std).permute(0, 3, 1, 2)
+        normalised = self._normalised(images)
         return resize(self.network(normalised).float().contiguous(), normalised)
+
+    def heads(self, images: Tensor) -> list[Tensor]:
+        """The same for the main head alone, and then for the auxiliary one, if there is one."""
+        if not NETWORKS[self.card.network].has_two_heads:
+            return [self(images)]
+        normalised = self._normalised(images)
+        auxiliary, main = self.network.heads(normalised)
+        return [resize(logits.float().contiguous(), normalised) for logits in (main, auxiliary)]
+
+    def _normalised(self, images: Tensor) -> Tensor:
+        return torch.permute((images.to(self.device) - self.mean) / self.std, (0, 3, 1, 2))
 
     def load(self, checkpoint: Path) -> Self:
         """From a file of segfuse's, or in the network's released layout."""

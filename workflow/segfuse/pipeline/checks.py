@@ -49,7 +49,7 @@ def check_run(run: Run) -> None:
         outputs.refuse_edited(name)
     if run.scored_names():
         outputs.refuse_edited(scores.FILE_NAME)
-    if config.seeds:
+    if len(config.trainees) > len(config.all_students):  # several seeds
         outputs.refuse_edited(seeds.FILE_NAME)
     if run.scored_names() and synthia.subsets(run.classes):
         outputs.refuse_edited(synthia.FILE_NAME)

@@ -15,7 +15,7 @@ from urllib.parse import quote
 from segfuse.cache.claims import run_name
 from segfuse.config.fusion import FusionSettings
 from segfuse.config.schema import Config
-from segfuse.config.sections import FormerStudent, TrainedSettings
+from segfuse.config.sections import FormerStudent
 from segfuse.config.students import LABELS, STUDENT, labels_name, round_name
 from segfuse.data import scenes
 from segfuse.errors import blamed_on
@@ -28,6 +28,7 @@ from segfuse.teachers.kinds.common import GivenNetwork
 from segfuse.teachers.network import network_key
 from segfuse.teachers.stand_ins import stand_in_frames
 from segfuse.teachers.teacher import fingerprint
+from segfuse.training.methods.settings import Adapting, TrainedSettings
 from segfuse.training.recipe import Recipe
 
 
@@ -139,12 +140,19 @@ class Graph:
     def training(
         self, rule: str, subject: str, recipe: Recipe, data: list[str], earlier: int = 0
     ) -> str:
-        if recipe.repository:
+        if recipe.start:
+            weights = [self.trained(self.config.name_of(recipe.start))]
+        elif recipe.repository:
             weights = [self.add("download_weights", recipe.repository, [])]
         else:
             weights = [file_digest(recipe.weights)] if isinstance(recipe.weights, Path) else []
-        settings = recipe.model_dump(mode="json", exclude={"weights"})
+        settings = recipe.model_dump(mode="json", exclude={"weights", "start", "inference"})
         return self.add(rule, subject, data + weights, settings, earlier=earlier)
+
+    def trained(self, name: str) -> str:
+        recipe, data = self.config.trained[name], [self._images["source"], self._truth["source"]]
+        data += [self._images["target"]] if isinstance(recipe, Adapting) else []
+        return self.training("train_teacher", name, recipe, data)
 
     def predictions(self, name: str) -> str:
         splits = self.run.splits_of(name)
@@ -154,8 +162,8 @@ class Graph:
                 with blamed_on(f"teachers.{name}"):
                     network = network_key(given, class_map)
             case TrainedSettings() as recipe:
-                source = [self._images["source"], self._truth["source"]]
-                network = self.training("train_teacher", name, recipe, source)
+                inference = digest(recipe.inference.model_dump(mode="json", exclude_unset=True))
+                return self.cached("run_network", name, splits, [self.trained(name), inference])
             case FormerStudent(round=number):
                 self._made[labels_name(round_name(number))] = self.labels(number)
                 network = self.student(STUDENT, number)

@@ -1,11 +1,12 @@
 """A config at work: its images, its teachers, and the place of everything that it makes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from segfuse.cache.store import CachedPredictions
 from segfuse.config.schema import Config
-from segfuse.config.sections import FormerStudent, TrainedSettings
+from segfuse.config.sections import FormerStudent
 from segfuse.config.students import LABELS, STUDENT, round_folder
 from segfuse.data.images import Frame, find_frames
 from segfuse.data.masks import LabelSource, MaskFolder, require_files
@@ -23,6 +24,7 @@ from segfuse.teachers.kinds.predictions import PredictionsSettings
 from segfuse.teachers.network import NetworkTeacher
 from segfuse.teachers.teacher import Teacher
 from segfuse.training.course import Course
+from segfuse.training.methods.settings import Adapting, TrainedSettings
 from segfuse.training.recipe import Recipe
 
 SCENES = "scenes"
@@ -114,7 +116,9 @@ class Run:
             case GivenNetwork():
                 network = given
             case TrainedSettings():
-                network = CheckpointSettings(checkpoint=self.teacher_course(name).checkpoint)
+                procedure = given.inference.model_dump(exclude_unset=True)
+                checkpoint = self.teacher_course(name).checkpoint
+                network = CheckpointSettings(checkpoint=checkpoint, **procedure)
             case FormerStudent(round=number):
                 network = CheckpointSettings(
                     checkpoint=self.output / round_folder(number) / STUDENT
@@ -159,14 +163,17 @@ class Run:
         self, name: str, recipe: Recipe, frames: Sequence[Frame], labels: LabelSource
     ) -> Course:
         weights = recipe.weights if isinstance(recipe.weights, Path) else None
-        if recipe.repository:
+        if recipe.start:
+            weights = self.teacher_course(self.given.name_of(recipe.start)).checkpoint
+        elif recipe.repository:
             weights = hub.weight_files(self.downloaded(recipe.repository))[0]
         return Course(name, Outputs(self.output), recipe, weights, self.classes, frames, labels)
 
     def teacher_course(self, name: str) -> Course:
-        recipe = self.config.teachers[name]
-        assert isinstance(recipe, TrainedSettings)
-        return self.course(name, recipe, self.frames("source"), self.truth("source"))
+        recipe = self.given.trained[name]
+        course = self.course(name, recipe, self.frames("source"), self.truth("source"))
+        is_adapted = isinstance(recipe, Adapting)
+        return replace(course, unlabelled=self.frames("target")) if is_adapted else course
 
     def student_file(self, name: str) -> str:
         return f"{self.config.trainees[name].folder}/{card.FILE_NAME}"

@@ -1,6 +1,7 @@
 """Comparing a network in training with labels."""
 
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from segfuse.data.masks import LabelSource
 from segfuse.inference.model import Model
 from segfuse.inference.runner import Result, Runner
 from segfuse.inference.standalone import TorchModule
+from segfuse.networks.procedure import Procedure
 from segfuse.networks.segmenter import Segmenter
 from segfuse.scoring.confusion import confusion
 
@@ -17,8 +19,11 @@ EVERYWHERE = 0.99
 LOPSIDED = 0.9  # with more of the labels in one class, predicting only that is no proof of a fault
 
 
-def softmax_maps(segmenter: Segmenter, frames: Sequence[Frame]) -> Iterator[Result]:
-    model = Model(TorchModule(segmenter.network.eval()).forward, segmenter.card.procedure)
+def softmax_maps(
+    segmenter: Segmenter, frames: Sequence[Frame], changes: Procedure | None = None
+) -> Iterator[Result]:
+    procedure = (changes or Procedure()).over(segmenter.card.procedure)
+    model = Model(TorchModule(deepcopy(segmenter.network).eval()).forward, procedure)
     return Runner(model, len(segmenter.card.classes)).run(frames)
 
 
@@ -31,7 +36,6 @@ def agreement(
     for frame, _, softmax in softmax_maps(segmenter, frames):
         predicted = softmax.max(0).indices.byte().cpu().numpy()
         counts += confusion(predicted, labels.labels(frame), classes)
-    segmenter.train()
     return counts
 
 

@@ -41,6 +41,12 @@ class Course:
     """What it learns from in place of the labels."""
     yardstick: LabelSource | None = None
     """What early stopping judges by in place of the labels."""
+    unlabelled: Sequence[Frame] = ()
+    """The images that a teacher adapts to."""
+
+    @cached_property
+    def taught(self) -> list[Frame]:
+        return self.recipe.hold_back(self.frames)[0]
 
     @cached_property
     def folder(self) -> Path:
@@ -51,7 +57,8 @@ class Course:
             return digest(frame.digest, [source and source.key(frame) for source in sources])
 
         weights = self.weights and file_digest(self.weights)
-        key = digest(self.recipe.identity(), weights, self.classes, sorted(map(data, self.frames)))
+        images = sorted(map(data, self.frames)), sorted(each.digest for each in self.unlabelled)
+        key = digest(self.recipe.identity(), weights, self.classes, images)
         return self.outputs.root / WORK / "training" / key
 
     @property

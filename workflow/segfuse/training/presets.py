@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+type Presets = Mapping[str, Mapping[str, object]]
+
 # The authors state the backbone's rate, and train the head at ten times that.
 _AUTHORS = {
     "batch": 10,
@@ -13,7 +15,7 @@ _AUTHORS = {
     "dropout": True,
     "early_stopping": True,
 }
-PRESETS: dict[str, dict[str, object]] = {
+PRESETS: Presets = {
     "paper": {  # Table S2
         **_AUTHORS,
         "optimiser": "sgd",

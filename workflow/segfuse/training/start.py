@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from segfuse.data.classes import BUILT_IN, Classes, parse_classes
+from segfuse.errors import SegfuseError
 from segfuse.networks.card import Card, read_card
 from segfuse.networks.catalogue import NETWORKS
 from segfuse.networks.segmenter import Segmenter, build_network
@@ -16,17 +17,20 @@ from segfuse.training.recipe import Recipe
 
 def first_network(recipe: Recipe, classes: Classes, weights: Path | None) -> Segmenter:
     torch.manual_seed(recipe.seed)
-    segmenter = _filled(Card(network=recipe.network, classes=classes, size=recipe.size), weights)
+    card = Card(network=recipe.network, classes=classes, size=recipe.size)
+    segmenter = _filled(card, weights, must_be_whole=recipe.first_stage is not None)
     segmenter.network.backbone.requires_grad_(recipe.backbone_share > 0)
     for module in segmenter.modules():
-        if recipe.freeze_norms and isinstance(module, nn.BatchNorm2d):
-            module.requires_grad_(False)
-        if not recipe.dropout and isinstance(module, nn.Dropout | nn.Dropout2d):
-            module.p = 0
+        if isinstance(module, nn.BatchNorm2d):
+            module.train(not recipe.freeze_statistics)
+            if recipe.freeze_norms:
+                module.requires_grad_(False)
+        if recipe.dropout is not True and isinstance(module, nn.Dropout | nn.Dropout2d):
+            module.p = float(recipe.dropout)
     return segmenter
 
 
-def _filled(card: Card, weights: Path | None) -> Segmenter:
+def _filled(card: Card, weights: Path | None, must_be_whole: bool) -> Segmenter:
     """`weights` may hold a whole segmentation network, or else an image classifier."""
     if weights and (donor := _donor(card, weights)):
         segmenter = Segmenter(
@@ -34,6 +38,11 @@ def _filled(card: Card, weights: Path | None) -> Segmenter:
         )
         segmenter.network.load_state_dict(_inheritance(donor, segmenter))
         return segmenter
+    if must_be_whole:
+        raise SegfuseError(
+            f"{weights} holds no whole {card.network}, so it cannot label images. To train on "
+            "the source first, move `weights:` into `start:`."
+        )
     segmenter = Segmenter(card)
     if weights:
         segmenter.load_pretrained(weights)

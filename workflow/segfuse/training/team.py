@@ -35,6 +35,21 @@ class Team:
                 distributed.broadcast_object_list(box)
         return box[0]
 
+    def gather[Value](self, own: Value) -> list[Value]:
+        """Everyone's, for all."""
+        values = [own] * self.size
+        if self.size > 1:
+            with _in_touch():
+                distributed.all_gather_object(values, own)
+        return values
+
+    def follow(self, tensors: Sequence[Tensor]) -> None:
+        """Replace each with the leader's."""
+        if self.size > 1:
+            with _in_touch():
+                for tensor in tensors:
+                    distributed.broadcast(tensor, 0)
+
     def add_up(self, tensors: Sequence[Tensor]) -> None:
         """Replace each with its sum over the team."""
         if self.size > 1:

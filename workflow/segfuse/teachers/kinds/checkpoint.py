@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Self
 
-from pydantic import AfterValidator, NonNegativeFloat, model_validator
+from pydantic import AfterValidator, model_validator
 
 from segfuse.data.classes import Classes
 from segfuse.errors import SegfuseError, listed
 from segfuse.networks.card import Card, checkpoint_in, read_card
-from segfuse.networks.catalogue import NETWORKS, NetworkName
-from segfuse.networks.procedure import Procedure
+from segfuse.networks.catalogue import NETWORKS, NetworkName, require_heads
+from segfuse.networks.procedure import Inference, Procedure
 from segfuse.settings import Location, existing_file
 from segfuse.storage.hashing import file_digest
 from segfuse.teachers.kinds.common import GivenNetwork
@@ -22,19 +22,16 @@ def _checkpoint_file(path: Path) -> Path:
     return existing_file(checkpoint_in(path))
 
 
-class CheckpointSettings(GivenNetwork):
+class CheckpointSettings(GivenNetwork, Inference):
     checkpoint: Annotated[Location, AfterValidator(_checkpoint_file)]
     network: NetworkName | None = None
-    alpha: NonNegativeFloat | None = None
-    beta: NonNegativeFloat | None = None
 
     @model_validator(mode="after")
     def _suits_the_network(self) -> Self:
         name = self.network_name
         if self.network not in (None, name):
             raise SegfuseError(f"{self.checkpoint} holds a {name}. Correct or remove `network:`.")
-        if (self.alpha, self.beta) != (None, None) and not NETWORKS[name].has_two_heads:
-            raise SegfuseError(f"{name} has one head, so remove `alpha:` and `beta:`.")
+        require_heads(self, name)
         return self
 
     @property
@@ -72,6 +69,6 @@ class CheckpointSettings(GivenNetwork):
 
         segmenter = Segmenter(Card(network=self.network_name, classes=classes))
         segmenter.load(self.checkpoint)
-        for name, weight in self.model_dump(include={"alpha", "beta"}, exclude_none=True).items():
+        for name, weight in self.head_weights.items():
             setattr(segmenter.network, name, weight)
         return Model(TorchModule(segmenter.network.eval()).forward, self.procedure)

@@ -11,6 +11,7 @@ from torch import Tensor
 from segfuse.arrays import Floats
 from segfuse.networks.segmenter import Segmenter
 from segfuse.teachers.teacher import StoredPredictions
+from segfuse.training.course import Course
 from segfuse.training.crops import Crop, Pixels
 from segfuse.training.objectives.objective import Batch, Loss, Objective
 
@@ -22,8 +23,8 @@ TINY = np.finfo(np.float32).tiny
 class Ensemble(Objective):
     """The teachers enter only through the mean of some function of their probabilities."""
 
-    def __init__(self, teachers: Iterable[StoredPredictions], temperature: float):
-        super().__init__()
+    def __init__(self, course: Course, teachers: Iterable[StoredPredictions], temperature: float):
+        super().__init__(course)
         self.teachers, self.temperature = list(teachers), temperature
         self.has_class = np.array([teacher.has_class for teacher in self.teachers])
 

@@ -1,0 +1,150 @@
+"""Each method's own settings, and the table of methods. docs/adaptation.md explains each key."""
+
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
+from segfuse.errors import SegfuseError, blamed_on
+from segfuse.names import match_name
+from segfuse.networks.card import Card
+from segfuse.networks.catalogue import NETWORKS, NetworkName, require_heads
+from segfuse.networks.procedure import Inference, Scales, SizeSetting
+from segfuse.settings import one_of
+from segfuse.training.methods import presets
+from segfuse.training.recipe import Recipe, Share
+
+TWO_HEADS = "twoheads-mobilenetv2"
+
+
+class TrainedSettings(Recipe):
+    presets = presets.SOURCE_ONLY
+    objective: ClassVar[str] = "source_only:SourceOnly"
+    """Named, not imported, so that reading a config needs no torch."""
+
+    train: str
+    source_size: SizeSetting | None = None
+    inference: Inference = Inference()
+    early_stopping: bool | None = False
+
+    @classmethod
+    def completed(cls, keys: dict[str, Any]) -> dict[str, Any]:
+        return super().completed(keys | {"train": method_name(keys.get("train"))})
+
+    @model_validator(mode="after")
+    def _can_be_run(self) -> Self:
+        with blamed_on("inference"):
+            require_heads(self.inference, self.network)
+            self.inference.over(Card(network=self.network, classes=()).procedure)
+        return self
+
+    def identity(self) -> object:
+        own = self.model_dump(mode="json", exclude={"inference", *Recipe.model_fields})
+        return super().identity(), own
+
+
+class Adapting(TrainedSettings):
+    """These see the target's images too."""
+
+    @model_validator(mode="after")
+    def _runs_to_the_end(self) -> Self:
+        if self.early_stopping is not False:
+            raise SegfuseError(
+                "the source's labels cannot tell when adapting should stop, and the target's "
+                "must not. Remove `early_stopping:`."
+            )
+        return self
+
+
+class Adversarial(Adapting):
+    network: NetworkName = TWO_HEADS
+    auxiliary: NonNegativeFloat = 0.1
+    adversarial: tuple[NonNegativeFloat, NonNegativeFloat] = (0.001, 0.0002)
+    discriminator_rate: PositiveFloat = 1e-4
+    discriminator_width: int = Field(default=64, ge=1, le=256)
+
+
+class AdaptSegNetSettings(Adversarial):
+    presets, objective = presets.ADAPTSEGNET, "adaptsegnet:AdaptSegNet"
+
+    gan: Annotated[str, one_of(["vanilla", "least_squares"], "loss")] = "vanilla"
+
+
+class SelfTraining(Adapting):
+    """These learn from their own labels for the target."""
+
+    usual_length = 0.3
+
+    learning_rate: PositiveFloat = 5e-4
+    label_scales: Scales
+
+
+class CbstSettings(SelfTraining):
+    presets, objective, first_stage = presets.CBST, "cbst:Cbst", "source_only"
+
+    label_scales: Scales = (0.9,)
+    rare_crops: Share = 0.8
+    rounds: int = Field(default=3, ge=1, le=100)
+    target_share: tuple[Share, Share, Share] = (0.2, 0.05, 0.5)
+    source_share: tuple[Share, Share, Share] = (0.03, 0.0025, 0.06)
+    spatial_prior: bool = False
+
+
+class MrkldSettings(CbstSettings):
+    presets, objective = presets.MRKLD, "mrkld:Mrkld"
+
+    regulariser: NonNegativeFloat = 0.1
+
+
+class TwoHeaded(Adapting):
+    network: NetworkName = TWO_HEADS
+    auxiliary: NonNegativeFloat = 0.5
+    crop_tries: PositiveInt = Field(default=1, le=100)
+
+    @model_validator(mode="after")
+    def _has_two_heads(self) -> Self:
+        if not NETWORKS[self.network].has_two_heads:
+            raise SegfuseError(
+                f"{self.train} compares two heads, and {self.network} has one. "
+                f"Use the network 'rmrnet' or '{TWO_HEADS}'."
+            )
+        return self
+
+
+class MrNetSettings(TwoHeaded, Adversarial):
+    presets, objective = presets.MRNET, "mrnet:MrNet"
+
+    discriminator_width: int = Field(default=32, ge=1, le=256)
+    consistency: NonNegativeFloat = 0.1
+    consistency_from: Share = 0.6
+
+
+class RMrNetSettings(SelfTraining, TwoHeaded):
+    presets, objective, first_stage = presets.RMRNET, "rmrnet:RMrNet", "mrnet"
+
+    network: NetworkName = TWO_HEADS
+    label_scales: Scales = (1.0, 1.25)
+    min_certainty: Share = 0
+
+
+class DacsSettings(Adapting):
+    presets, objective = presets.DACS, "dacs:Dacs"
+
+    confidence: Share = 0.968
+    average_decay: Share = 0.99
+    mix_jitter: float = Field(default=0.25, ge=0, le=0.5)
+
+
+METHODS: dict[str, type[TrainedSettings]] = {
+    "source_only": TrainedSettings,
+    "adaptsegnet": AdaptSegNetSettings,
+    "cbst": CbstSettings,
+    "mrkld": MrkldSettings,
+    "mrnet": MrNetSettings,
+    "rmrnet": RMrNetSettings,
+    "dacs": DacsSettings,
+}
+
+
+def method_name(typed: object) -> str:
+    with blamed_on("train"):
+        return match_name(typed, METHODS, "training method")
