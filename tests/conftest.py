@@ -52,3 +52,15 @@ def segfuse(monkeypatch, capsys):
         return printed.err if fails else printed.out
 
     return call
+
+
+@pytest.fixture
+def one_thread(monkeypatch):
+    """Another number adds in another order, and so small a network amplifies that."""
+    import torch
+
+    threads = torch.get_num_threads()
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)

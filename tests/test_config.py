@@ -7,10 +7,11 @@ import pytest
 from projects import CLASSES, ROOT, save
 from segfuse.config import schema, sections
 from segfuse.config.fusion import FusionSettings
-from segfuse.config.students import StudentSettings
+from segfuse.config.students import FurtherStudent
 from segfuse.errors import SegfuseError
 from segfuse.judging.settings import JudgeSettings
 from segfuse.pipeline.plan import open_plan
+from segfuse.training.methods.settings import METHODS
 from segfuse.training.recipe import ProbeRecipe
 
 
@@ -181,13 +182,15 @@ def test_the_docs_explain_every_key():
         FusionSettings,
         JudgeSettings,
         ProbeRecipe,
-        StudentSettings,
+        FurtherStudent,
+        *METHODS.values(),
     ]
     keys = {
         key for model in [*models, *sections.TEACHER_KINDS.values()] for key in model.model_fields
     }
     text = "".join(
-        (ROOT / f"docs/{page}.md").read_text() for page in ("config", "teachers", "training")
+        (ROOT / f"docs/{page}.md").read_text()
+        for page in ("config", "teachers", "training", "adaptation")
     )
     tables = re.findall(r"^\| Key .*\n(?:\|.*\n)+", text, re.M)
     assert keys == set(re.findall(r"^\| `(\w+)` \|", "".join(tables), re.M))

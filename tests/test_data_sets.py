@@ -2,12 +2,11 @@
 
 import json
 
-import cv2
 import numpy as np
 import pytest
 from cityscapesscripts.helpers.labels import id2label
-from PIL import Image
 
+from downloads import save_gta5, save_synthia
 from projects import save
 from segfuse.data.classes import BUILT_IN
 from segfuse.data.images import find_frames
@@ -20,19 +19,6 @@ CITYSCAPES = BUILT_IN["cityscapes"]
 def labels_of(images, masks, classes):
     folder = MaskFolder(masks, classes)
     return [folder.labels(frame).tolist() for frame in folder.labelled(find_frames(images))]
-
-
-def save_gta5(path, ids):
-    mask = Image.fromarray(np.array(ids, np.uint8))
-    mask.putpalette([value for each in range(34) for value in id2label[each].color])
-    path.parent.mkdir(exist_ok=True)
-    mask.save(path)
-
-
-def save_synthia(path, ids):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    red = np.array(ids, np.uint16)
-    cv2.imwrite(str(path), np.dstack([0 * red, red + 700, red]))  # OpenCV's order is BGR
 
 
 def test_gta5(tmp_path):

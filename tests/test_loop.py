@@ -84,16 +84,6 @@ def test_a_damaged_state_starts_anew(project, caplog, damage):
     assert curve(project, "step") == [1, 2, 3]
 
 
-@pytest.fixture
-def one_thread(monkeypatch):
-    """Another number adds in another order, and so small a network amplifies that."""
-    threads = torch.get_num_threads()
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
-
-
 @on_the_cpu
 @pytest.mark.usefixtures("one_thread")
 def test_two_processes_do_what_two_passes_do(project):

@@ -28,8 +28,8 @@ class Census:
         counts = np.array(list(with_progress(histograms, len(frames), "label maps counted")))
         if not counts.any():
             raise SegfuseError(
-                "there is no labelled pixel to train on. Check the teachers' classes, and the "
-                "policy."
+                "there is no labelled pixel to train on. Check the classes, the policy, and any "
+                "`min_certainty:`."
             )
         shares = counts.sum(axis=0) / counts.sum()
         self.rarity: NDArray[np.float64] = 1 / (shares + RAREST_SHARE)

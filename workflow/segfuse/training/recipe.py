@@ -120,7 +120,7 @@ class Recipe(Settings):
         inherited = {}
         if isinstance(earlier := keys.get("start"), Recipe):
             keys = {"network": earlier.network, "weights": earlier.weights} | keys
-            inherited = {"size": earlier.size}
+            inherited = earlier.model_dump(include={"size", "source_size"} & {*cls.model_fields})
         preset = find_name(str(keys.get("preset")), PRESETS)
         if preset == "released" and "deeplabv2" in str(keys.get("network")).lower():
             keys.setdefault("freeze_norms", True)
