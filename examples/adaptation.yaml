@@ -33,6 +33,8 @@ teachers:
 
 judge: {patches: 432}  # fewer than the default, since these images are tiny
 
+compare: [pixel, mean, weighted, oracle]
+
 student:
   network: twoheads-mobilenetv2
   size: 256x192  # twice the images' size, to follow edges more finely than the labels do

@@ -29,14 +29,14 @@ student:  # "Ours (Channel)"
   weights: &drn ../data/drn_d_54-0e0534ff.pth
   preset: paper
   accumulate: 5
-  start: &source_only {train: source_only, freeze_norms: false, freeze_statistics: false}
+  start: {train: source_only}
 
 probe:  # Algorithm S1
   network: deeplabv3plus-drn-d-54
   weights: *drn
   preset: paper
   accumulate: 5
-  start: *source_only
+  start: {train: source_only}
   images: 2975
 
 students:

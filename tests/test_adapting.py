@@ -15,6 +15,8 @@ from segfuse.networks.card import Card
 from segfuse.networks.segmenter import Segmenter, load_segmenter
 from segfuse.pipeline.plan import open_plan, read_plan
 from segfuse.pipeline.run import Run
+from segfuse.storage.hashing import digest
+from segfuse.teachers.kinds.checkpoint import CheckpointSettings
 from segfuse.training import loop
 from segfuse.training.methods.settings import METHODS
 from segfuse.training.team import Team
@@ -186,16 +188,53 @@ def test_methods_imply_and_share_their_first_stage(project):
     assert list(given.trained) == ["cbst", "plain"]
 
 
+@pytest.mark.parametrize(
+    ("keys", "network"),
+    [
+        ({"train": "dacs", "preset": "paper", "start": {}}, "dacs"),
+        ({"train": "adaptsegnet", "start": {}}, NETWORK),
+        ({"train": "rmrnet", "start": {"train": "source_only"}}, NETWORK),
+        ({"train": "cbst", "start": {"train": "mrnet"}}, NETWORK),
+        ({"train": "cbst", "start": {"network": "dacs"}}, "dacs"),
+    ],
+)
+def test_a_start_has_the_network_that_is_needed(project, keys, network):
+    assert [it.network for it in config(project, it=keys).trained.values()] == [network] * 2
+
+
+def test_a_chain_of_starts_may_come_in_any_order(project):
+    chain = {name: {"train": "cbst", "start": start} for name, start in ("ab", "bc")}
+    given = config(project, **chain, c={"train": "dacs"})
+    assert list(given.trained) == [*"abc"]
+    assert given.trained["a"].start.start.train == "dacs"
+
+
+def test_keys_go_over_a_preset_one_by_one(project):
+    keys = {"train": "cbst", "preset": "paper", "inference": {"Flip": False}}
+    given = config(project, crst=keys, small=keys | {"network": NETWORK}).teachers
+    assert (given["crst"].inference.flip, given["crst"].inference.scales) == (False, (0.9, 1, 1.2))
+    assert [it.freeze_statistics for it in given.values()] == [True, False]
+
+
+def test_adaptsegnet_predicts_with_its_main_head_alone(project):
+    loop.train(planned := course(project, "adaptsegnet"))
+    segmenter = load_segmenter(planned.checkpoint).eval()
+    images = torch.tensor(read(project / "images/top.png"))[None]
+    assert segmenter(images).equal(segmenter.heads(images)[0])
+    model = CheckpointSettings(checkpoint=planned.checkpoint).load(CLASSES)
+    assert model.forward.__self__.module.beta == 0
+
+
 def test_the_jobs_read_the_same_starts_as_the_plan(project):
     teachers = {
-        "plain": {"Train": "Source_Only", "source_size": 64},
+        "plain": {"Train": "Source_Only", "source_size": 64, "dropout": 0.0},
         "cbst": {"train": "cbst", "Start": "Plain", "seed": 3, "preset": "paper"},
         "rmrnet": {"train": "rmrnet", "preset": "released", "seed": 4},
     }
     plan = open_plan([project.write(teachers=teachers)], {}, True)
     plan.start()
     written, read_back = (
-        {name: recipe.lineage() for name, recipe in each.config.trained.items()}
+        {name: digest(recipe.lineage()) for name, recipe in each.config.trained.items()}
         for each in (plan, read_plan(plan.file))
     )
     assert written == read_back
@@ -242,7 +281,7 @@ def test_each_preset_has_its_authors_network(project, preset):
         ({"train": "rmrnet", "network": "crst"}, "compares two heads, and crst has one"),
         ({"train": "rmrnet", "start": "plain"}, "compares two heads"),
         ({"train": "cbst", "start": "plane"}, "it: start: unknown teacher .* Did you mean 'plain'"),
-        ({"train": "cbst", "start": "it"}, "it: start: unknown teacher"),
+        ({"train": "cbst", "start": "it"}, "`start:` leads in a circle, through it"),
         ({"train": "cbst", "start": ["plain"]}, "it: start: expected the name of a teacher"),
         ({"train": "cbst", "start": {"batch": 0}}, "teachers.it: start: batch: Input should be"),
         ({"train": "cbst", "start": "plain", "network": "crst"}, "goes on from its `start:`"),

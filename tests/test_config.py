@@ -50,7 +50,7 @@ def teacher(**keys):
         ({"fusion": {"policy": {"road": "skyer"}}}, "no teacher is given for sky, car"),
         ({"fusion": {"policy": dict.fromkeys(CLASSES, "skier")}}, "Did you mean 'skyer'?"),
         ({"student": {"network": "deeplabv3-mobilenetv2"}}, "student.network: unknown network"),
-        ({"student": {"batch": 1}}, "student.batch"),
+        ({"student": {"batch": 1}}, "student: a batch of 1 is too small"),
         ({"target": "images"}, "target: expected a section"),
         ({"target": {"images": "images"}}, "'oracle' needs ground truth"),
         ({"target": {"images": "nowhere", "labels": "truth"}}, "nowhere is not a folder"),

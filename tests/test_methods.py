@@ -121,6 +121,18 @@ def test_the_discriminators_have_their_published_shapes():
     assert [each.shape[1:] for each in verdicts] == [(1, 8, 16), (1, 4, 8), (1, 2, 4)]
 
 
+@pytest.mark.parametrize("name", ["adaptsegnet", "mrnet"])
+def test_no_padding_gives_the_domain_away(name):
+    target = [
+        Picture("small", np.zeros((20, 50)), TARGET_GREY),
+        Picture("", np.zeros((40, 40)), TARGET_GREY),
+    ]
+    it = begun(method(name, target=target, zoom=(0.5, 1.5)))
+    for position in range(20):
+        source, _, target = it.sample(it.crop(position))
+        assert (set(source.flat), set(target.flat)) == ({SOURCE_GREY}, {TARGET_GREY})
+
+
 def kl(p, q):
     return sum(a * log(a / b) for a, b in zip(p, q, strict=True))
 
@@ -244,6 +256,13 @@ def test_the_spatial_prior_settles_doubts_by_place(tmp_path, has_prior, expected
     assert np.ravel(self_taught("cbst", tmp_path, maps, **settings)[1]).tolist() == expected
 
 
+def mrkld_loss(parts):
+    it = method("mrkld", class_balance="released")
+    it.preview(parts, Team())
+    totals, weights = zip(*(it.loss(nn.Identity(), part) for part in parts), strict=True)
+    return sum(totals) / sum(weights)
+
+
 def test_mrklds_regulariser_on_paper():
     """Of a source image and a target image, each with one pixel that has no label."""
     logits = torch.cat([row([0.25, 0.25, 0.5], EVEN), row([0.5, 0.25, 0.25], [0.98, 0.01, 0.01])])
@@ -251,12 +270,13 @@ def test_mrklds_regulariser_on_paper():
     plain = (log(4) + log(2)) / 2
     assert method("cbst").loss(nn.Identity(), part).mean.item() == pytest.approx(plain)
     pull = (log(2) + 2 * log(4)) / 3
-    assert method("mrkld").loss(nn.Identity(), part).mean.item() == pytest.approx(plain + pull / 10)
+    for parts in [[part], [[each[:1] for each in part], [each[1:] for each in part]]]:
+        assert mrkld_loss(parts).item() == pytest.approx(plain + pull / 10)
 
 
 def test_mrkld_is_at_its_best_on_a_smoothed_label():
     best = row([(1 + 0.1 / 3) / 1.1, 0.1 / 3 / 1.1, 0.1 / 3 / 1.1])
-    method("mrkld").loss(nn.Identity(), [best, ids(0), torch.tensor([True])]).mean.backward()
+    mrkld_loss([[best, ids(0), torch.tensor([True])]]).backward()
     assert best.grad.abs().max() < 1e-6
 
 

@@ -173,3 +173,17 @@ def test_a_start_from_a_released_checkpoint_keeps_its_preprocessing(tmp_path):
     caffe = images.flip(3) - torch.tensor([104.00698793, 116.66876762, 122.67891434])
     expected = donor.network(caffe.permute(0, 3, 1, 2).to(donor.device))[:, [10, 0]]
     assert (heir(images) - expected).abs().max() < 1e-2 * expected.abs().max()
+
+
+@torch.no_grad()
+def test_a_caffe_deeplab_fills_a_backbone_and_gets_its_own_input(tmp_path):
+    """AdaptSegNet's authors start from such a file, whose head is of no use."""
+    donor = Segmenter(Card(network="dacs", classes=CLASSES)).network.cpu().eval()
+    state = {f"Scale.{key.removeprefix('backbone.')}": v for key, v in donor.state_dict().items()}
+    torch.save(state, file := tmp_path / "init.pth")
+    heir = first_network(Recipe(network="adaptsegnet", weights=file), CLASSES, file).eval()
+    images, seen = torch.randint(256, (1, 32, 32, 3), dtype=torch.uint8), []
+    heir.network.backbone.conv1.register_forward_hook(lambda *call: seen.append(call[2].cpu()))
+    heir(images)
+    caffe = images.flip(3) - torch.tensor([104.00698793, 116.66876762, 122.67891434])
+    assert torch.allclose(seen[0], donor.backbone.conv1(caffe.permute(0, 3, 1, 2)), atol=0.2)

@@ -24,6 +24,7 @@ from segfuse.config.sections import (
 )
 from segfuse.config.starts import (
     TRAINED_KEYS,
+    in_order_of_starts,
     names_its_start,
     starts_of,
     with_start_found,
@@ -90,12 +91,10 @@ class LabellingConfig(Settings):
     @field_validator("teachers", mode="wrap")
     @classmethod
     def _find_starts(cls, given: object, validate: ValidatorFunctionWrapHandler) -> object:
-        """Those that start from another come last, in their order."""
         if not isinstance(given, dict) or not any(map(names_its_start, given.values())):
             return validate(given)
-        first = {name: it for name, it in given.items() if not names_its_start(it)}
-        teachers = validate(first) if first else {}
-        for name in (name for name in given if name not in first):
+        teachers: dict[str, object] = {}
+        for name in in_order_of_starts(given):
             with blamed_on(name):
                 found = with_start_found(given[name], teachers)
             teachers |= validate({name: found})

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import ValidationError
+from pydantic import NonNegativeFloat, ValidationError
 from safetensors import SafetensorError, safe_open
 
 from segfuse.data.classes import Classes
@@ -23,6 +23,8 @@ class Card(Settings):
     mean: tuple[float, float, float] = IMAGENET_MEAN
     std: tuple[float, float, float] = IMAGENET_STD
     size: SizeSetting | None = None
+    beta: NonNegativeFloat | None = None
+    """The weight of an auxiliary head, in place of the network's usual one."""
 
     @property
     def procedure(self) -> Procedure:

@@ -27,9 +27,8 @@ class Architecture(NamedTuple):
     has_two_heads: bool = False
 
     @property
-    def fewest_images(self) -> int:
-        """In a pass of training. DeepLabv3+ has a batch norm that gets one value per image."""
-        return 2 if self.head.endswith(("DeepLabV3Plus", "SlimTwoHeads")) else 1
+    def has_batch_norm_in_head(self) -> bool:
+        return self.head.endswith(("DeepLabV3Plus", "SlimTwoHeads"))
 
 
 MOBILENETV2 = Backbone("mobilenetv2:MobileNetV2", "timm/mobilenetv2_100.ra_in1k")

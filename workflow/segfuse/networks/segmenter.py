@@ -31,6 +31,8 @@ class Segmenter(nn.Module):
         self.card = card
         self.device = best_device()
         self.network = build_network(card.network, len(card.classes))
+        if card.beta is not None:
+            self.network.beta = card.beta
         self.network.to(self.device, memory_format=torch.channels_last)
         self.mean, self.std = 255 * torch.tensor([card.mean, card.std], device=self.device)
 

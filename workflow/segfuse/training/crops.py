@@ -63,6 +63,8 @@ class Crops:
 
     off_centre = 0.3
     """How far a spot may lie from the middle of its crop, as a share of the sides."""
+    may_pad = True
+    """If not, the zoom is raised until the image fills the crop."""
 
     def __init__(
         self, frames: Sequence[Frame], recipe: Recipe, within: Size | None, stream: int = 0
@@ -92,6 +94,7 @@ class Crops:
         zoom = random.uniform(min(recipe.zoom), max(recipe.zoom))
         # Resampling smooths away fine grain, so half of the samples keep the pixels as they are.
         zoom = zoom if recipe.always_zoom else float(random.choice([1.0, zoom]))
+        zoom = zoom if self.may_pad else max(zoom, *np.divide(self.size, image))
         extent = np.minimum(image, np.array(self.size) / zoom)
         if spot is None:
             corner = random.random(2) * (image - extent)
@@ -117,9 +120,11 @@ class LabelledCrops(Crops):
         return frame, self.window(frame, spot, random)
 
     def labels(self, frame: Frame, window: Window) -> Labels:
-        whole = Image.fromarray(self.census.labels.labels(frame))
-        resized = whole.resize(window.within, Resampling.NEAREST)
-        return window.cut(resized, Resampling.NEAREST, UNLABELLED)
+        return window.cut(self.whole_labels(frame), Resampling.NEAREST, UNLABELLED)
+
+    def whole_labels(self, frame: Frame) -> Image.Image:
+        labels = Image.fromarray(self.census.labels.labels(frame))
+        return labels.resize(self.within(frame), Resampling.NEAREST)
 
 
 def _crop_size(sizes: NDArray[np.int64], recipe: Recipe) -> Size:

@@ -60,7 +60,8 @@ def _train(course: Course, team: Team) -> None:
 
 def make_objective(course: Course) -> Objective:
     if isinstance(course.recipe, TrainedSettings):
-        method: type[Objective] = resolve_name(f"{__package__}.methods.{course.recipe.objective}")
+        name = f"{__package__}.methods.{course.recipe.implementation}"
+        method: type[Objective] = resolve_name(name)
         return method(course)
     if soft := course.soft_targets:
         # The order of a sum changes its last bits, and the teachers' order must not count.

@@ -8,6 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     BeforeValidator,
+    ConfigDict,
     Field,
     NonNegativeFloat,
     PlainSerializer,
@@ -53,7 +54,7 @@ def _dropout(typed: object) -> bool | float:
         return TypeAdapter(bool).validate_python(typed)
     with suppress(ValueError):
         if 0 <= (rate := float(str(typed))) <= 0.9:
-            return rate
+            return rate or False
     raise SegfuseError("expected true, false, or a rate of up to 0.9.")
 
 
@@ -66,8 +67,12 @@ Crop = Annotated[
 
 
 class Recipe(Settings):
+    model_config = ConfigDict(validate_default=True)  # so that 1 and a typed 1.0 give one key
+
     presets: ClassVar[Presets] = PRESETS
     usual_length: ClassVar[float] = 1
+    beta: ClassVar[float | None] = None
+    """For the card, if the method decides it."""
     first_stage: ClassVar[str | None] = None
     """For a method that needs a trained network: the method that usually trains it."""
 
@@ -150,7 +155,9 @@ class Recipe(Settings):
             raise SegfuseError(f"crop: each side must be at least {SHORTEST_SIDE}.")
         if self.epochs and self.steps:
             raise SegfuseError("`epochs:` and `steps:` both set the length. Remove one.")
-        if self.batch < (least := NETWORKS[self.network].fewest_images * self.parts):
+        # One of those batch norms gets a single value per image.
+        least = self.parts * (2 if NETWORKS[self.network].has_batch_norm_in_head else 1)
+        if self.batch < least:
             raise SegfuseError(
                 f"a batch of {self.batch} is too small for {self.network} in {self.parts} parts. "
                 f"Raise `batch:` to {least}, or lower `devices:` or `accumulate:`."

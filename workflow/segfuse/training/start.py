@@ -1,5 +1,6 @@
 """The network that a training starts from."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from segfuse.training.recipe import Recipe
 
 def first_network(recipe: Recipe, classes: Classes, weights: Path | None) -> Segmenter:
     torch.manual_seed(recipe.seed)
-    card = Card(network=recipe.network, classes=classes, size=recipe.size)
+    card = Card(network=recipe.network, classes=classes, size=recipe.size, beta=recipe.beta)
     segmenter = _filled(card, weights, must_be_whole=recipe.first_stage is not None)
     segmenter.network.backbone.requires_grad_(recipe.backbone_share > 0)
     for module in segmenter.modules():
@@ -33,9 +34,9 @@ def first_network(recipe: Recipe, classes: Classes, weights: Path | None) -> Seg
 def _filled(card: Card, weights: Path | None, must_be_whole: bool) -> Segmenter:
     """`weights` may hold a whole segmentation network, or else an image classifier."""
     if weights and (donor := _donor(card, weights)):
-        segmenter = Segmenter(
-            card.model_copy(update={"mean": donor.card.mean, "std": donor.card.std})
-        )
+        beta = donor.card.beta if card.beta is None else card.beta
+        inherited = {"mean": donor.card.mean, "std": donor.card.std, "beta": beta}
+        segmenter = Segmenter(card.model_copy(update=inherited))
         segmenter.network.load_state_dict(_inheritance(donor, segmenter))
         return segmenter
     if must_be_whole:
@@ -43,6 +44,8 @@ def _filled(card: Card, weights: Path | None, must_be_whole: bool) -> Segmenter:
             f"{weights} holds no whole {card.network}, so it cannot label images. To train on "
             "the source first, move `weights:` into `start:`."
         )
+    if weights and any("layer5." in key for key in read_tensors(weights)):  # a Caffe DeepLab
+        return _as_released(card, lambda segmenter: segmenter.load_pretrained(weights))
     segmenter = Segmenter(card)
     if weights:
         segmenter.load_pretrained(weights)
@@ -59,12 +62,18 @@ def _donor(card: Card, weights: Path) -> Segmenter | None:
     # A released file tells only how many classes it has.
     sets = card.classes, BUILT_IN["cityscapes"], BUILT_IN["synthia"], parse_classes(str(counts[0]))
     classes = next(each for each in sets if len(each) == counts[0])
+    own = Card(network=card.network, classes=classes)
+    return _as_released(own, lambda segmenter: segmenter.load(weights))
+
+
+def _as_released(card: Card, fill: Callable[[Segmenter], object]) -> Segmenter:
+    """With weights that expect the input of the network's authors."""
     released = NETWORKS[card.network].released
     mean, std = np.array([released.mean, released.std]) / released.pixel_range
     if released.channels == "bgr":
         mean, std = mean[::-1], std[::-1]
-    own = Card(network=card.network, classes=classes, mean=tuple(mean), std=tuple(std))
-    donor = Segmenter(own).load(weights)
+    donor = Segmenter(card.model_copy(update={"mean": (*mean.tolist(),), "std": (*std.tolist(),)}))
+    fill(donor)
     if released.channels == "bgr":  # all checkpoints of segfuse take RGB
         stem = next(each for each in donor.modules() if isinstance(each, nn.Conv2d))
         stem.weight.data.copy_(stem.weight.data.flip(1))

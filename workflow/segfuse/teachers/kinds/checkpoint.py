@@ -67,7 +67,9 @@ class CheckpointSettings(GivenNetwork, Inference):
         from segfuse.inference.standalone import TorchModule
         from segfuse.networks.segmenter import Segmenter
 
-        segmenter = Segmenter(Card(network=self.network_name, classes=classes))
+        card = read_card(self.checkpoint)
+        beta = card.beta if card else None
+        segmenter = Segmenter(Card(network=self.network_name, classes=classes, beta=beta))
         segmenter.load(self.checkpoint)
         for name, weight in self.head_weights.items():
             setattr(segmenter.network, name, weight)

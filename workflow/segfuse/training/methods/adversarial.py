@@ -6,11 +6,13 @@ from contextlib import contextmanager
 from torch import nn
 from torch.optim import Adam, Optimizer
 
+from segfuse.networks.segmenter import Segmenter
 from segfuse.training.course import Course
 from segfuse.training.crops import Crop
 from segfuse.training.methods.settings import Adversarial
 from segfuse.training.methods.source_only import BothDomains
 from segfuse.training.objectives.objective import Sample
+from segfuse.training.team import Team
 
 SLOPE = 0.2  # of every LeakyReLU
 
@@ -27,6 +29,10 @@ class Game(BothDomains):
     def optimisers(self) -> list[Optimizer]:
         rate = self.recipe.discriminator_rate
         return [Adam(self.discriminators.parameters(), rate, betas=(0.9, 0.99))]
+
+    def begin_round(self, number: int, segmenter: Segmenter, team: Team) -> None:
+        super().begin_round(number, segmenter, team)
+        self.crops.may_pad = self.targets.may_pad = False  # padding could give the domain away
 
     def sample(self, crop: Crop) -> Sample:
         return *super().sample(crop), self.targets[crop.position].image

@@ -78,8 +78,8 @@ class Cbst(SelfTaught):
         tops, ids = map(torch.cat, zip(*pooled, strict=True))
         self.is_rare.copy_(ids.bincount(minlength=classes) < RARE_SHARE * len(ids))
         least = thresholds(tops, ids, classes, in_round(number, *self.recipe.target_share))
-        for scores in self._scores(frames, segmenter):
-            yield confident(scores / least.to(scores.device)[:, None, None], 1)
+        least = least.to(self.is_rare.device)[:, None, None]
+        return (confident(scores / least, 1) for scores in self._scores(frames, segmenter))
 
     def _scores(self, frames: Sequence[Frame], segmenter: Segmenter) -> Iterator[Tensor]:
         maps = self.predict(frames, segmenter)

@@ -6,11 +6,12 @@ from torch.nn import functional
 
 from segfuse.networks.segmenter import Segmenter
 from segfuse.training.course import Course
-from segfuse.training.crops import LabelledCrops
+from segfuse.training.crops import Crops, LabelledCrops
 from segfuse.training.methods.adversarial import SLOPE, Game
 from segfuse.training.methods.settings import MrNetSettings
-from segfuse.training.methods.two_heads import BETA, VariedCrops, divergence
+from segfuse.training.methods.two_heads import VariedCrops, divergence
 from segfuse.training.objectives.objective import Batch, Loss
+from segfuse.training.recipe import Recipe
 
 SCALES, PENALTY = 3, 0.01
 
@@ -60,6 +61,9 @@ class MrNet(Game):
     def source_crops(self) -> LabelledCrops:
         return VariedCrops(self.census(), self.recipe, self.source_size)
 
+    def target_crops(self, recipe: Recipe) -> Crops:
+        return super().target_crops(recipe.model_copy(update={"zoom": (1, 1)}))
+
     def loss(self, segmenter: Segmenter, part: Batch) -> Loss:
         (source, labels, target), recipe = part, self.recipe
         sources, targets = segmenter.heads(source), segmenter.heads(target)
@@ -83,7 +87,7 @@ class MrNet(Game):
 
 
 def _together(main: Tensor, auxiliary: Tensor) -> Tensor:
-    return (main + BETA * auxiliary).detach()
+    return (main + MrNetSettings.beta * auxiliary).detach()
 
 
 def _miss(verdicts: list[Tensor], wanted: float) -> Tensor:

@@ -38,10 +38,6 @@ class OwnLabels:
 class SelfTaught(SourceOnly):
     recipe: SelfTraining
 
-    @property
-    def epoch(self) -> int:
-        return len(self.course.unlabelled)
-
     @abstractmethod
     def label(
         self, frames: Sequence[Frame], number: int, segmenter: Segmenter, team: Team
@@ -57,7 +53,7 @@ class SelfTaught(SourceOnly):
             return labels
         team.follow(list(segmenter.buffers()))  # on CPUs, each has batch statistics of its own
         own = frames[team.rank :: team.size]
-        for ids, frame in zip(self.label(own, number, segmenter, team), own, strict=True):
+        for frame, ids in zip(own, self.label(own, number, segmenter, team), strict=True):
             mask = encode_mask(ids.byte().cpu().numpy(), self.course.classes)
             write_atomically(labels.file(frame), mask)
         team.gather(None)  # waits for the others' files

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from segfuse.errors import SegfuseError, blamed_on
-from segfuse.names import match_name
+from segfuse.names import find_name, match_keys, match_name
 from segfuse.networks.card import Card
 from segfuse.networks.catalogue import NETWORKS, NetworkName, require_heads
 from segfuse.networks.procedure import Inference, Scales, SizeSetting
@@ -18,7 +18,7 @@ TWO_HEADS = "twoheads-mobilenetv2"
 
 class TrainedSettings(Recipe):
     presets = presets.SOURCE_ONLY
-    objective: ClassVar[str] = "source_only:SourceOnly"
+    implementation: ClassVar[str] = "source_only:SourceOnly"
     """Named, not imported, so that reading a config needs no torch."""
 
     train: str
@@ -28,7 +28,14 @@ class TrainedSettings(Recipe):
 
     @classmethod
     def completed(cls, keys: dict[str, Any]) -> dict[str, Any]:
-        return super().completed(keys | {"train": method_name(keys.get("train"))})
+        full = super().completed(keys | {"train": method_name(keys.get("train"))})
+        network = find_name(str(full.get("network")), NETWORKS)
+        if network and NETWORKS[network].has_batch_norm_in_head:  # which presets do not expect
+            full |= {key: keys.get(key, False) for key in ("freeze_norms", "freeze_statistics")}
+        if isinstance(given := keys.get("inference"), dict):
+            usual = super().completed({"preset": keys.get("preset")}).get("inference", {})
+            full["inference"] = usual | match_keys(given, Inference.model_fields, "key")
+        return full
 
     @model_validator(mode="after")
     def _can_be_run(self) -> Self:
@@ -64,7 +71,8 @@ class Adversarial(Adapting):
 
 
 class AdaptSegNetSettings(Adversarial):
-    presets, objective = presets.ADAPTSEGNET, "adaptsegnet:AdaptSegNet"
+    presets, implementation = presets.ADAPTSEGNET, "adaptsegnet:AdaptSegNet"
+    beta = 0
 
     gan: Annotated[str, one_of(["vanilla", "least_squares"], "loss")] = "vanilla"
 
@@ -79,7 +87,7 @@ class SelfTraining(Adapting):
 
 
 class CbstSettings(SelfTraining):
-    presets, objective, first_stage = presets.CBST, "cbst:Cbst", "source_only"
+    presets, implementation, first_stage = presets.CBST, "cbst:Cbst", "source_only"
 
     label_scales: Scales = (0.9,)
     rare_crops: Share = 0.8
@@ -90,12 +98,15 @@ class CbstSettings(SelfTraining):
 
 
 class MrkldSettings(CbstSettings):
-    presets, objective = presets.MRKLD, "mrkld:Mrkld"
+    presets, implementation = presets.MRKLD, "mrkld:Mrkld"
 
     regulariser: NonNegativeFloat = 0.1
+    hard_pixels: float = Field(default=1, ge=1, le=1)
 
 
 class TwoHeaded(Adapting):
+    beta: ClassVar[float] = 0.5
+
     network: NetworkName = TWO_HEADS
     auxiliary: NonNegativeFloat = 0.5
     crop_tries: PositiveInt = Field(default=1, le=100)
@@ -111,7 +122,7 @@ class TwoHeaded(Adapting):
 
 
 class MrNetSettings(TwoHeaded, Adversarial):
-    presets, objective = presets.MRNET, "mrnet:MrNet"
+    presets, implementation = presets.MRNET, "mrnet:MrNet"
 
     discriminator_width: int = Field(default=32, ge=1, le=256)
     consistency: NonNegativeFloat = 0.1
@@ -119,7 +130,7 @@ class MrNetSettings(TwoHeaded, Adversarial):
 
 
 class RMrNetSettings(SelfTraining, TwoHeaded):
-    presets, objective, first_stage = presets.RMRNET, "rmrnet:RMrNet", "mrnet"
+    presets, implementation, first_stage = presets.RMRNET, "rmrnet:RMrNet", "mrnet"
 
     network: NetworkName = TWO_HEADS
     label_scales: Scales = (1.0, 1.25)
@@ -127,7 +138,7 @@ class RMrNetSettings(SelfTraining, TwoHeaded):
 
 
 class DacsSettings(Adapting):
-    presets, objective = presets.DACS, "dacs:Dacs"
+    presets, implementation = presets.DACS, "dacs:Dacs"
 
     confidence: Share = 0.968
     average_decay: Share = 0.99

@@ -5,11 +5,16 @@ from segfuse.networks.segmenter import Segmenter
 from segfuse.training.crops import Crops, LabelledCrops
 from segfuse.training.methods.settings import TrainedSettings
 from segfuse.training.objectives.labels import CrossEntropy
+from segfuse.training.recipe import Recipe
 from segfuse.training.team import Team
 
 
 class SourceOnly(CrossEntropy):
     recipe: TrainedSettings
+
+    @property
+    def epoch(self) -> int:
+        return len(self.course.unlabelled) or super().epoch
 
     @property
     def source_size(self) -> Size | None:
@@ -25,10 +30,9 @@ class SourceOnly(CrossEntropy):
 class BothDomains(SourceOnly):
     """Each source crop has a target crop at the same position in `targets`."""
 
-    @property
-    def epoch(self) -> int:
-        return len(self.course.unlabelled)
-
     def begin_round(self, number: int, segmenter: Segmenter, team: Team) -> None:
         super().begin_round(number, segmenter, team)
-        self.targets = Crops(self.course.unlabelled, self.recipe, self.recipe.size, stream=1)
+        self.targets = self.target_crops(self.recipe)
+
+    def target_crops(self, recipe: Recipe) -> Crops:
+        return Crops(self.course.unlabelled, recipe, recipe.size, stream=1)

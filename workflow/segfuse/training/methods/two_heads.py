@@ -1,14 +1,17 @@
 """What the two stages of R-MRNet share."""
 
+from functools import cache
+
 import numpy as np
 from numpy.random import Generator
+from PIL.Image import Resampling
 from torch import Tensor
 
+from segfuse.arrays import UNLABELLED
 from segfuse.data.images import Frame
 from segfuse.training.crops import LabelledCrops, Window
 from segfuse.training.methods.settings import TwoHeaded
 
-BETA = 0.5  # the weight of the auxiliary head's logits in a prediction
 FEW_CLASSES = 10
 
 
@@ -24,8 +27,10 @@ class VariedCrops(LabelledCrops):
     recipe: TwoHeaded
 
     def choose(self, in_turn: Frame, random: Generator) -> tuple[Frame, Window]:
+        whole_labels = cache(self.whole_labels)
         for _ in range(self.recipe.crop_tries - 1):
-            choice = super().choose(in_turn, random)
-            if np.count_nonzero(np.bincount(self.labels(*choice).ravel())) > FEW_CLASSES:
-                return choice
+            frame, window = super().choose(in_turn, random)
+            labels = window.cut(whole_labels(frame), Resampling.NEAREST, UNLABELLED)
+            if np.count_nonzero(np.bincount(labels.ravel())) > FEW_CLASSES:
+                return frame, window
         return super().choose(in_turn, random)

@@ -44,9 +44,11 @@ class CrossEntropy(Objective):
         return self.cross_entropy(segmenter(part[0]), part[1])
 
     def cross_entropy(self, logits: Tensor, labels: Tensor) -> Loss:
-        losses = self.pixel_losses(logits, labels)
-        weights = functional.pad(self.weights, [0, 256 - len(self.weights)])[labels.long()]
-        return Loss(*(each.sum() for each in self._hard(losses, weights)))
+        losses, weights = self._hard(self.pixel_losses(logits, labels), self.pixel_weights(labels))
+        return Loss(losses.sum(), weights.sum())
+
+    def pixel_weights(self, labels: Tensor) -> Tensor:
+        return functional.pad(self.weights, [0, 256 - len(self.weights)])[labels.long()]
 
     def pixel_losses(self, logits: Tensor, labels: Tensor) -> Tensor:
         """Times the weight of the class, and 0 where there is no label."""
