@@ -6,9 +6,16 @@
 import sys
 from pathlib import Path
 
+from snakemake.settings.types import DeploymentMethod
+
 from segfuse.errors import plain_errors
+from segfuse.pipeline.demands import Demands
+from segfuse.pipeline.links import python_path
 from segfuse.pipeline.plan import open_plan
 from segfuse.pipeline.summary import print_summary
+from segfuse.progress import show_messages
+
+show_messages()
 
 # Not the `configfile:` directive, which would merge the example into the user's config.
 with plain_errors():
@@ -18,19 +25,15 @@ with plain_errors():
         workflow.is_main_process,
     )
 
+USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+PYTHON = f'PYTHONPATH="$PWD"/{python_path()} python' if USES_CONDA else "{sys.executable:q}"
+JOB = PYTHON + " -m segfuse.pipeline {plan.work:q}/plan.json {output:q}"
 # Messages go to the terminal and the log. Standard output stays the terminal's, for progress bars.
-JOB = "{sys.executable:q} -m segfuse.pipeline {plan.file:q} {output:q}"
 RUN_JOB = "(" + JOB + " 2>&1 >&3 | tee {log:q}) 3>&1"
 
-
-def all_cores(wildcards):
-    """For networks. With all the cores, no two of them share a workstation's GPU."""
-    return workflow.cores
-
-
-def share_of_cores(wildcards):
-    """For light jobs of which there is one per teacher."""
-    return max(1, workflow.cores // len(plan.config.teachers))
+demands = Demands(plan, workflow)
+CPU_ENV = f"{workflow.basedir}/envs/cpu.yaml"
+GPU_ENV = f"{workflow.basedir}/envs/cuda.yaml" if plan.config.cluster.gpus else CPU_ENV
 
 
 rule all:
@@ -70,7 +73,9 @@ include: "rules/scores.smk"
 
 
 onstart:
-    plan.start()
+    with plain_errors():
+        plan.wait_for_other_runs()
+        plan.start()
 
 
 onsuccess:

@@ -1,10 +1,24 @@
-# conda env create --file envs/cuda.yaml
-# On Linux, torch from PyPI brings its own CUDA libraries. The machine needs only the driver.
+# What a job needs, for `--sdm conda`. On Linux, torch from PyPI brings its own CUDA libraries.
 name: segfuse-cuda
 channels: [conda-forge, nodefaults]
 dependencies:
   - python=3.14
   - pip
   - pip:
-      - --constraint constraints.txt
-      - ..
+      - huggingface_hub==2.9.0
+      - imagecodecs==2027.1.1
+      - numba==0.68.1
+      - numcodecs==0.18.0
+      - numpy==2.5.5
+      - onnxruntime==1.32.0
+      - pillow==13.1.0
+      - pydantic==2.14.4
+      - pyyaml==6.0.5
+      - rich==15.0.0
+      - safetensors==0.8.0
+      - scipy==1.18.1
+      - tensorboardX==2.6.5
+      - threadpoolctl==3.8.0
+      - torch==2.16.0
+      - transformers==5.27.1
+      - zarr==3.5.0

@@ -6,6 +6,8 @@ rule draw_scenes:
     log:
         plan.log("draw_scenes"),
     localrule: True
+    conda:
+        CPU_ENV
     params:
         subject=plan.subject,
     message:
@@ -22,6 +24,8 @@ rule download_weights:
     log:
         plan.log("download_weights"),
     localrule: True  # compute nodes often have no internet
+    conda:
+        CPU_ENV
     params:
         subject=plan.subject,
     message:

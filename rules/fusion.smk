@@ -5,7 +5,11 @@ rule choose_policy:
         plan.output("choose_policy"),
     log:
         plan.log("choose_policy"),
-    threads: all_cores
+    conda:
+        CPU_ENV
+    threads: demands.threads
+    resources:
+        **demands.on_cpus(gigabytes=8, hours=1),
     message:
         "Choosing a teacher for each class"
     shell:
@@ -19,7 +23,11 @@ rule fuse:
         plan.output("fuse"),
     log:
         plan.log("fuse"),
-    threads: all_cores
+    conda:
+        CPU_ENV
+    threads: demands.threads
+    resources:
+        **demands.on_cpus(gigabytes=8, hours=2),
     message:
         "Fusing the pseudo-labels"
     shell:

@@ -5,7 +5,11 @@ rule describe_images:
         plan.output("describe_images"),
     log:
         plan.log("describe_images"),
-    threads: all_cores
+    conda:
+        GPU_ENV
+    threads: demands.threads
+    resources:
+        **demands.on_gpus(gigabytes=16, hours=2),
     message:
         "Describing the images with the judge's backbone, into the cache"
     shell:
@@ -19,7 +23,11 @@ rule fit_judge:
         plan.output("fit_judge"),
     log:
         plan.log("fit_judge"),
-    threads: all_cores
+    conda:
+        CPU_ENV
+    threads: demands.threads
+    resources:
+        **demands.on_cpus(gigabytes=16, hours=1),
     message:
         "Fitting the judge, and weighing the teachers by it"
     shell:
@@ -33,7 +41,11 @@ rule probe:
         plan.output("probe"),
     log:
         plan.log("probe"),
-    threads: all_cores
+    conda:
+        GPU_ENV
+    threads: demands.threads
+    resources:
+        **demands.on_gpus(gigabytes=32, hours=12),
     params:
         subject=plan.subject,
     message:

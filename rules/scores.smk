@@ -6,7 +6,11 @@ rule score:
     log:
         plan.log("score"),
     priority: 1  # so that a bad mask shows before any training
-    threads: share_of_cores
+    conda:
+        CPU_ENV
+    threads: demands.few_threads
+    resources:
+        **demands.on_cpus(gigabytes=8, hours=2),
     params:
         subject=plan.subject,
     message:
@@ -23,6 +27,8 @@ rule write_scores:
     log:
         plan.log("write_scores"),
     localrule: True
+    conda:
+        CPU_ENV
     message:
         "Writing the table of scores"
     shell:
@@ -37,7 +43,11 @@ rule diagnose:
     log:
         plan.log("diagnose"),
     priority: 1
-    threads: all_cores
+    conda:
+        CPU_ENV
+    threads: demands.threads
+    resources:
+        **demands.on_cpus(gigabytes=8, hours=1),
     message:
         "Measuring where the teachers disagree"
     shell:

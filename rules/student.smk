@@ -5,7 +5,11 @@ rule train_student:
         plan.output("train_student"),
     log:
         plan.log("train_student"),
-    threads: all_cores
+    conda:
+        GPU_ENV
+    threads: demands.threads
+    resources:
+        **demands.on_gpus(gigabytes=32, hours=24),
     params:
         subject=plan.subject,
     message:
@@ -21,7 +25,11 @@ rule time_student:
         plan.output("time_student"),
     log:
         plan.log("time_student"),
-    threads: all_cores
+    conda:
+        GPU_ENV
+    threads: demands.threads
+    resources:
+        **demands.on_gpus(gigabytes=8, hours=0.25),
     params:
         subject=plan.subject,
     message:

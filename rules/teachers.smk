@@ -5,7 +5,11 @@ rule train_teacher:
         plan.output("train_teacher"),
     log:
         plan.log("train_teacher"),
-    threads: all_cores
+    conda:
+        GPU_ENV
+    threads: demands.threads
+    resources:
+        **demands.on_gpus(gigabytes=32, hours=24),
     params:
         subject=plan.subject,
     message:
@@ -21,7 +25,11 @@ rule run_network:
         plan.output("run_network"),
     log:
         plan.log("run_network"),
-    threads: all_cores
+    conda:
+        GPU_ENV
+    threads: demands.threads
+    resources:
+        **demands.on_gpus(gigabytes=16, hours=2),
     params:
         subject=plan.subject,
     message:
@@ -37,7 +45,11 @@ rule import_predictions:
         plan.output("import_predictions"),
     log:
         plan.log("import_predictions"),
-    threads: share_of_cores
+    conda:
+        CPU_ENV
+    threads: demands.few_threads
+    resources:
+        **demands.on_cpus(gigabytes=8, hours=1),
     params:
         subject=plan.subject,
     message:
@@ -54,6 +66,8 @@ rule index_cache:
     log:
         plan.log("index_cache"),
     localrule: True
+    conda:
+        CPU_ENV
     message:
         "Listing the cache key of each teacher and image"
     shell:

@@ -7,6 +7,7 @@ from hypothesis import settings
 
 from projects import Project
 from teaching import Lesson
+from watching import Witness
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -64,3 +65,11 @@ def one_thread(monkeypatch):
     torch.set_num_threads(1)
     yield
     torch.set_num_threads(threads)
+
+
+@pytest.fixture
+def witness(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # a factory changes the folder, and this changes it back
+    monkeypatch.setenv("WITNESS", str(folder := tmp_path / "witness"))
+    yield (witness := Witness(folder))
+    witness.open()  # or a failed test would leave its jobs waiting

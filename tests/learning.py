@@ -38,9 +38,11 @@ def run_in_process(*config_files):
     """The jobs of the plan, sparing each the import of torch. Returns those that had to run."""
     plan = open_plan(config_files, {}, True)
     plan.start()
-    pending = [job_id for job_id in plan.jobs if not plan.receipt(job_id).exists()]
-    for job_id in pending:
-        run_job(plan.file, plan.receipt(job_id))
+    pending = []
+    for job_id, job in plan.jobs.items():
+        if not plan.receipt(job_id).exists() or set(job.needs) & set(pending):
+            run_job(plan.file, plan.receipt(job_id))
+            pending.append(job_id)
     return [plan.jobs[job_id] for job_id in pending]
 
 

@@ -1,5 +1,9 @@
 """Small networks, as a user's own code would define them."""
 
+import os
+import time
+from pathlib import Path
+
 import torch
 from torch import nn
 from torch.nn import functional
@@ -84,3 +88,20 @@ def in_half_precision(change):
 
 def echo(**arguments):
     raise ValueError(repr(arguments))
+
+
+class Counted(Small):
+    """Notes each image in the folder $WITNESS, with its GPUs. It waits while `shut` is there."""
+
+    def __init__(self, seed=0, seconds=0):
+        super().__init__(seed=seed)
+        self.seed, self.seconds = seed, seconds
+
+    def forward(self, images):
+        witness = Path(os.environ["WITNESS"])
+        with (witness / f"seen by {self.seed}").open("a") as notes:
+            notes.write(f"{os.environ.get('CUDA_VISIBLE_DEVICES')}\n" * len(images))
+        while (witness / "shut").exists():
+            time.sleep(0.05)
+        time.sleep(self.seconds * len(images))
+        return super().forward(images)

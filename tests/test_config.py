@@ -6,6 +6,7 @@ import pytest
 
 from projects import CLASSES, ROOT, save
 from segfuse.config import schema, sections
+from segfuse.config.cluster import ClusterSettings
 from segfuse.config.fusion import FusionSettings
 from segfuse.config.students import FurtherStudent
 from segfuse.errors import SegfuseError
@@ -179,6 +180,7 @@ def test_the_docs_explain_every_key():
     models = [
         schema.Config,
         sections.Split,
+        ClusterSettings,
         FusionSettings,
         JudgeSettings,
         ProbeRecipe,
@@ -190,7 +192,7 @@ def test_the_docs_explain_every_key():
     }
     text = "".join(
         (ROOT / f"docs/{page}.md").read_text()
-        for page in ("config", "teachers", "training", "adaptation")
+        for page in ("config", "teachers", "training", "adaptation", "clusters")
     )
     tables = re.findall(r"^\| Key .*\n(?:\|.*\n)+", text, re.M)
     assert keys == set(re.findall(r"^\| `(\w+)` \|", "".join(tables), re.M))

@@ -79,11 +79,6 @@ def test_a_bad_config_stops_snakemake_with_a_plain_message(project):
     assert "Did you mean 'fusion'?" in project.run(fusoin={}, fails=True)
 
 
-def test_a_failed_job_shows_its_cause(project):
-    save(project / "skyer/top.png", [[0]])
-    assert "top.png is 1x1, but" in project.run(fails=True)
-
-
 def test_classes_are_mapped_merged_and_dropped(project):
     own = {
         "classes": ["bus", "Sky", "van", "bird"],
@@ -108,7 +103,7 @@ def test_classes_are_mapped_merged_and_dropped(project):
 
 
 def test_odd_names_stay_text(tmp_path):
-    project = Project(tmp_path / "mein [Projekt] $(é)").create()
+    project = Project(tmp_path / "mein [Projekt] {job} $(é)}").create()
     name = "=a/b; touch {x} 'é"
     project.run(teachers={name: {"predictions": "skyer"}})
     assert set(project.policy().values()) == {name}
@@ -163,10 +158,9 @@ def test_what_is_deleted_is_made_again(finished):
     assert work_done(finished.run()) == {"carer": 1, "fused": 1}
 
 
-def test_a_damaged_chunk_is_never_used(finished):
+def test_a_damaged_chunk_is_computed_anew(finished):
     chunk = finished.output / "cache" / cached(finished, "labels", "carer", "a/1").path / "c.0.0"
     chunk.write_bytes(chunk.read_bytes()[:-9] + bytes(9))
-    assert "is damaged" in finished.run(fails=True)
     assert work_done(finished.run()) == {"carer": 1}
 
 

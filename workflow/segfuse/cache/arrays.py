@@ -5,8 +5,12 @@ missing chunk as the fill value, with no error, and it takes milliseconds to ope
 """
 
 import json
+import logging
+from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -18,6 +22,10 @@ from segfuse.storage.atomic import write_atomically
 
 METADATA = "zarr.json"
 CODEC = Zstd(level=3, checksum=True)
+DAMAGE = (FileNotFoundError, KeyError, RuntimeError, ValueError)
+
+log = logging.getLogger(__name__)
+_repairing = Lock()
 
 
 class ChunkArray:
@@ -31,21 +39,38 @@ class ChunkArray:
     def exists(self) -> bool:
         return self.metadata.exists() and self.chunk.exists()
 
+    def is_sound(self) -> bool:
+        """A chunk that is newer than its metadata has been meddled with, so it is read."""
+        try:
+            json.loads(self.metadata.read_bytes())
+            if self.chunk.stat().st_mtime_ns > self.metadata.stat().st_mtime_ns:
+                self._decode()
+        except DAMAGE:
+            return False
+        return True
+
     def write(self, values: NDArray[np.uint8]) -> None:
         # The metadata goes last: without it there is no array for anyone to open.
         write_atomically(self.chunk, CODEC.encode(np.ascontiguousarray(values)))
         write_atomically(self.metadata, _metadata(values.shape, self.dimensions, self.fill_value))
 
-    def read(self) -> NDArray[np.uint8]:
+    def read(self, compute: Callable[[], None]) -> NDArray[np.uint8]:
+        """`compute` writes it anew, should it be damaged or missing."""
+        with suppress(*DAMAGE):
+            return self._decode()
+        with _repairing:
+            with suppress(*DAMAGE):  # another thread may have been first
+                return self._decode()
+            log.warning("%s in the cache is damaged or missing. Computing it anew.", self.folder)
+            compute()
         try:
-            shape = json.loads(self.metadata.read_bytes())["shape"]
-            return np.frombuffer(CODEC.decode(self.chunk.read_bytes()), np.uint8).reshape(shape)
-        except FileNotFoundError, KeyError, RuntimeError, ValueError:
-            self.metadata.unlink(missing_ok=True)
-            raise SegfuseError(
-                f"{self.folder} in the cache is damaged or missing, or its inputs changed "
-                "during this run. Run the same command again to compute it anew."
-            ) from None
+            return self._decode()
+        except DAMAGE:
+            raise SegfuseError(f"{self.folder} does not read back. Check its disk.") from None
+
+    def _decode(self) -> NDArray[np.uint8]:
+        shape = json.loads(self.metadata.read_bytes())["shape"]
+        return np.frombuffer(CODEC.decode(self.chunk.read_bytes()), np.uint8).reshape(shape)
 
 
 @lru_cache(maxsize=1024)

@@ -10,12 +10,13 @@ from typing import NamedTuple
 from segfuse.cache.arrays import METADATA
 from segfuse.cache.groups import create_group, read_attributes, write_group
 from segfuse.errors import SegfuseError
+from segfuse.storage.atomic import DRAFT
 from segfuse.storage.hashing import LENGTH, digest
 
 CLAIMS = "claims"
 JUDGE = ""  # it claims its features under a name that no teacher can have
 ARRAY = re.compile(rf"(labels|softmax[^/]*|features)/[0-9a-f]{{{LENGTH}}}")
-OWN_FILE = re.compile(rf"{re.escape(METADATA)}|c(\.0)+|\.[0-9a-f]{{32}}\.tmp")
+OWN_FILE = re.compile(rf"{re.escape(METADATA)}|c(\.0)+|{DRAFT.pattern}")
 
 
 class Claim(NamedTuple):

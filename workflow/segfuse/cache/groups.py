@@ -17,7 +17,9 @@ def write_group(folder: Path, **attributes: object) -> None:
         "node_type": "group",
         "attributes": {FORMAT_KEY: FORMAT} | attributes,
     }
-    write_atomically(folder / METADATA, json.dumps(group).encode())
+    # Left alone if it is the same, since receipts go by its time.
+    if read_attributes(folder) != group["attributes"]:
+        write_atomically(folder / METADATA, json.dumps(group).encode())
 
 
 def create_group(folder: Path) -> None:

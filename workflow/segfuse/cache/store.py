@@ -38,13 +38,13 @@ class CachedPredictions:
         return self.teacher.key(frame)
 
     def labels(self, frame: Frame) -> Labels:
-        return self.arrays(frame)[0].read()
+        return self.arrays(frame)[0].read(lambda: self._predict([frame]))
 
     def has_softmax(self, frame: Frame) -> bool:
         return self.softmax_scale > 0 and self.teacher.has_softmax(frame)
 
     def softmax(self, frame: Frame) -> Softmax:
-        return self.arrays(frame)[1].read()
+        return self.arrays(frame)[1].read(lambda: self._predict([frame]))
 
     def arrays(self, frame: Frame) -> list[ChunkArray]:
         key = self.key(frame)
@@ -59,16 +59,18 @@ class CachedPredictions:
 
     def fill(self, frames: Sequence[Frame]) -> None:
         """Have the teacher predict what the cache lacks."""
-        if missing := self.missing(frames):
+        missing = [f for f in frames if not all(array.is_sound() for array in self.arrays(f))]
+        self._predict(missing, len(frames) - len(missing))
+
+    def _predict(self, frames: Sequence[Frame], found: int = 0) -> None:
+        if frames:
             create_group(self.root / LABELS)
             if self.softmax_scale:
                 create_group(self.root / softmax_group(self.softmax_scale))
-            predictions = self.teacher.predict(missing, with_softmax=self.softmax_scale > 0)
-            stored = parallel_map(self._store, zip(missing, predictions, strict=True))
-            list(with_progress(stored, len(missing), "images"))
-        log.info(
-            "%d images predicted, %d found in the cache", len(missing), len(frames) - len(missing)
-        )
+            predictions = self.teacher.predict(frames, with_softmax=self.softmax_scale > 0)
+            stored = parallel_map(self._store, zip(frames, predictions, strict=True))
+            list(with_progress(stored, len(frames), "images"))
+        log.info("%d images predicted, %d found in the cache", len(frames), found)
 
     def _store(self, item: tuple[Frame, Prediction]) -> None:
         frame, (labels, softmax) = item

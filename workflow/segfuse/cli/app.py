@@ -22,15 +22,32 @@ ClassesOption = Annotated[
     str, Option(metavar="N|NAME", help="A number, 'cityscapes', or names with commas between.")
 ]
 
+ConfigArgument = Annotated[Path, Argument(help="A YAML file.")]
 StudentArgument = Annotated[Path, Argument(help="A student's folder, such as results/student.")]
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
-def run(context: typer.Context, config: Annotated[Path, Argument(help="A YAML file.")]) -> None:
+def run(context: typer.Context, config: ConfigArgument) -> None:
     """Run the workflow. Targets (labels, student, report) and Snakemake's flags may follow."""
     from segfuse.cli.run import run_workflow
 
     run_workflow(config, context.args)
+
+
+@app.command()
+def check(config: ConfigArgument) -> None:
+    """Check the config and the data, and say what a run would redo, and why."""
+    from segfuse.cli.check import check_config
+
+    check_config(config)
+
+
+@app.command()
+def download(config: ConfigArgument) -> None:
+    """Fetch the weights that a run needs from the hub, for machines without internet."""
+    from segfuse.cli.check import download_for
+
+    download_for(config)
 
 
 @app.command()

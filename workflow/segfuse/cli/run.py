@@ -2,6 +2,7 @@
 
 import os
 import sys
+from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,8 +13,19 @@ PACKAGE = Path(__file__).parents[1]
 
 def run_workflow(config: Path, arguments: Sequence[str]) -> None:
     read_mapping(config)  # Snakemake reads it first, and would not say where it is malformed
-    in_wheel, in_clone = PACKAGE / "Snakefile", PACKAGE.parents[1] / "Snakefile"
-    snakefile = in_wheel if in_wheel.exists() else in_clone
-    # The user's arguments go last: they override these, and `--cores` cannot swallow a target.
-    ours = ["--configfile", str(config.absolute()), "--snakefile", str(snakefile), "--cores", "all"]
-    os.execv(sys.executable, [sys.executable, "-m", "snakemake", *ours, *arguments])
+    home = PACKAGE if (PACKAGE / "Snakefile").exists() else PACKAGE.parents[1]  # wheel or clone
+    parser = ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--profile", action="append", default=[])
+    parser.add_argument("--executor", "-e")
+    known, others = parser.parse_known_args(arguments)
+
+    ours = ["--configfile", config.absolute()]
+    for name in known.profile:
+        is_ours = name == "slurm" and not Path(name).exists()
+        ours += ["--profile", home / "profiles/slurm" if is_ours else name]
+    ours += ["--executor", known.executor] if known.executor else []
+    # On a cluster, the cores of this machine would limit all jobs together.
+    ours += [] if known.profile or known.executor not in (None, "local") else ["--cores", "all"]
+    # The user's arguments go last: they override these, and no list here can swallow a target.
+    ours += ["--snakefile", home / "Snakefile"]
+    os.execv(sys.executable, [sys.executable, "-m", "snakemake", *map(str, ours), *others])

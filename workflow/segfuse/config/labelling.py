@@ -9,6 +9,7 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    PositiveInt,
     SerializeAsAny,
     ValidationInfo,
     ValidatorFunctionWrapHandler,
@@ -16,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 
+from segfuse.config.cluster import ClusterSettings
 from segfuse.config.fusion import FusionSettings, read_variants, with_policy_read
 from segfuse.config.sections import (
     TEACHER_KINDS,
@@ -87,6 +89,8 @@ class LabellingConfig(Settings):
     compare: dict[Annotated[str, Field(min_length=1)], FusionSettings] = Field(default={})
     judge: JudgeSettings = JudgeSettings()
     probe: ProbeRecipe | None = None
+    cluster: ClusterSettings = ClusterSettings()
+    removed_images: PositiveInt | None = None
 
     @field_validator("teachers", mode="wrap")
     @classmethod

@@ -30,6 +30,7 @@ CLASSES = {
     "bicycle": (33, (119, 11, 32)),
 }
 
+LAST_LABEL_ID = 33
 IMAGE, TRUTH, LABEL_IDS, TRAIN_IDS = "_leftImg8bit", "_gtFine_", "labelIds", "labelTrainIds"
 
 
@@ -38,6 +39,18 @@ def label_ids(classes: Sequence[str]) -> Labels:
     if strangers := [name for name in classes if name not in CLASSES]:
         raise SegfuseError(f"Cityscapes has no class {listed(strangers)}. Leave this option out.")
     return np.array([CLASSES[name][0] for name in classes], np.uint8)
+
+
+def advice_on(strays: Labels) -> str | None:
+    """For ids that are no class's, if they might be labelIds."""
+    if strays.max() > LAST_LABEL_ID or not set(np.unique(strays)) & {
+        i for i, _ in CLASSES.values()
+    }:
+        return None
+    return (
+        "They look like Cityscapes labelIds. Convert them to trainIds, or for ground truth keep "
+        f"the names X{IMAGE}.png and X{TRUTH}{LABEL_IDS}.png."
+    )
 
 
 def id_table(kind: str, classes: Sequence[str]) -> Labels:

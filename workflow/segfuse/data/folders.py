@@ -1,13 +1,19 @@
 """Finding files."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
 from segfuse.errors import SegfuseError
 
 
-def files_by_name(folder: Path, suffixes: Collection[str]) -> dict[str, Path]:
+def refuse(fault: SegfuseError) -> None:
+    raise fault
+
+
+def files_by_name(
+    folder: Path, suffixes: Collection[str], on_twins: Callable[[SegfuseError], None] = refuse
+) -> dict[str, Path]:
     """The files below `folder` with one of the suffixes, by relative path less the suffix."""
     if not folder.is_dir():
         raise SegfuseError(f"{folder} is not a folder. Check the path.")
@@ -16,11 +22,10 @@ def files_by_name(folder: Path, suffixes: Collection[str]) -> dict[str, Path]:
         name, _, suffix = relative.rpartition(".")
         if f".{suffix.lower()}" in suffixes:
             if name in files:
-                raise SegfuseError(
-                    f"{files[name]} and {folder / relative} differ only in their suffix, "
-                    "so both would stand for the same image. Rename or remove one."
-                )
-            files[name] = folder / relative
+                cause = "differ only in their suffix, so both would stand for the same image"
+                twins = f"{files[name]} and {folder / relative}"
+                on_twins(SegfuseError(f"{twins} {cause}. Rename or remove one."))
+            files.setdefault(name, folder / relative)
     return files
 
 

@@ -1,6 +1,6 @@
 """The images to label."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
-from segfuse.data.folders import files_by_name
+from segfuse.data.folders import files_by_name, refuse
 from segfuse.errors import SegfuseError
 from segfuse.storage.hashing import digest, file_digest
 
@@ -22,7 +22,9 @@ def open_image(path: Path) -> Iterator[Image.Image]:
     try:
         with Image.open(path) as image:
             yield image
-    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+    except Image.DecompressionBombError as error:
+        raise SegfuseError(f"{path} is too large: {error} Cut it into parts.") from None
+    except (OSError, SyntaxError) as error:
         raise SegfuseError(f"{path} is not a readable image ({error}). Replace it.") from None
 
 
@@ -47,6 +49,15 @@ class Frame:
             is_turned = orientation in QUARTER_TURNS and image.format != "TIFF"
             return (image.width, image.height) if is_turned else (image.height, image.width)
 
+    def verify(self) -> None:
+        """That the file is whole, at a fraction of the cost of reading it."""
+        with open_image(self.path) as image:
+            if image.format == "PNG":
+                image.verify()
+            else:
+                image.draft("L", (1, 1))
+                image.load()
+
     def read(self) -> Image.Image:
         """In 8-bit RGB, and the right way up."""
         if self.digest != file_digest(self.path):  # results would be stored under the old key
@@ -69,8 +80,8 @@ def shuffled(frames: Sequence[Frame], seed: int) -> list[Frame]:
     return sorted(distinct.values(), key=lambda frame: digest(seed, frame.digest))
 
 
-def find_frames(folder: Path) -> list[Frame]:
-    frames = [Frame(name, path) for name, path in files_by_name(folder, SUFFIXES).items()]
+def find_frames(folder: Path, on_twins: Callable[[SegfuseError], None] = refuse) -> list[Frame]:
+    frames = [Frame(*named) for named in files_by_name(folder, SUFFIXES, on_twins).items()]
     if not frames:
         raise SegfuseError(f"{folder} holds no images ({', '.join(SUFFIXES)}). Check the path.")
     return frames

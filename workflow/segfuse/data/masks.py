@@ -13,6 +13,7 @@ from PIL import Image
 from segfuse.arrays import UNLABELLED, Labels
 from segfuse.data import cityscapes, rendered
 from segfuse.data.classes import Classes, palette
+from segfuse.data.colours import ids_by_colour, is_picture
 from segfuse.data.folders import files_by_name
 from segfuse.data.images import Frame, open_image
 from segfuse.errors import SegfuseError, blamed_on, listed
@@ -70,12 +71,16 @@ class MaskFolder:
     def labels(self, frame: Frame) -> Labels:
         path, table = self.files[frame.name], self._id_tables.get(frame.name)
         if table is not None:
-            return table[read_mask(path, frame, UNLABELLED)]
+            return table[read_mask(path, frame)]
         with open_image(path) as mask, blamed_on(path):
             if rendered.is_gta5(mask, self.classes):
                 return rendered.read_gta5(mask, frame.shape, self.classes)
             is_synthia = rendered.is_synthia(mask)
-            ids = rendered.read_synthia(path, self.classes) if is_synthia else np.asarray(mask)
+            ids = (
+                rendered.read_synthia(path, self.classes)
+                if is_synthia
+                else _ids(mask, self.classes)
+            )
         return _checked(ids, path, frame, len(self.classes))
 
 
@@ -87,10 +92,15 @@ def require_files(frames: Iterable[Frame], present: Container[str], folder: Path
         )
 
 
-def read_mask(path: Path, frame: Frame, classes: int) -> Labels:
-    with open_image(path) as image:
-        ids = np.asarray(image)
-    return _checked(ids, path, frame, classes)
+def read_mask(path: Path, frame: Frame, classes: Classes | None = None) -> Labels:
+    """Without classes, any id will do."""
+    with open_image(path) as image, blamed_on(path):
+        ids = _ids(image, classes) if classes else np.asarray(image)
+    return _checked(ids, path, frame, len(classes) if classes else UNLABELLED)
+
+
+def _ids(mask: Image.Image, classes: Classes) -> NDArray[Any]:
+    return ids_by_colour(mask, classes) if is_picture(mask, classes) else np.asarray(mask)
 
 
 def _checked(ids: NDArray[Any], path: Path, frame: Frame, classes: int) -> Labels:
@@ -104,9 +114,10 @@ def _checked(ids: NDArray[Any], path: Path, frame: Frame, classes: int) -> Label
             f"{frame.shape[1]}x{frame.shape[0]}. Label maps must have the size of their image."
         )
     if ids.max() >= classes and (strays := ids[(ids >= classes) & (ids != UNLABELLED)]).size:
+        advice = cityscapes.advice_on(strays) or "Check `classes`."
         raise SegfuseError(
             f"{path} holds the ids {listed(np.unique(strays))}, but the {classes} classes have the "
-            f"ids 0 to {classes - 1}, and {UNLABELLED} is unlabelled. Check `classes`."
+            f"ids 0 to {classes - 1}, and {UNLABELLED} is unlabelled. {advice}"
         )
     return ids.astype(np.uint8, copy=False)
 

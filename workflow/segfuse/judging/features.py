@@ -33,13 +33,17 @@ class Features:
         return ChunkArray(self.folder / key, ("y", "x", "feature"), 0)
 
     def read(self, frame: Frame) -> NDArray[np.uint8]:
-        return self.array(frame).read()
+        return self.array(frame).read(lambda: self._describe([frame]))
 
     def missing(self, frames: Sequence[Frame]) -> list[Frame]:
         return list({f.digest: f for f in frames if not self.array(f).exists()}.values())
 
     def fill(self, frames: Sequence[Frame]) -> None:
-        if missing := self.missing(frames):
+        lacking = {frame.digest: frame for frame in frames if not self.array(frame).is_sound()}
+        self._describe(list(lacking.values()))
+
+    def _describe(self, missing: Sequence[Frame]) -> None:
+        if missing:
             from segfuse.judging.backbone import Backbone
 
             backbone = Backbone(self.backbone, self.patches)

@@ -11,6 +11,7 @@ from segfuse.data.masks import LabelSource, encode_mask
 from segfuse.errors import listed
 from segfuse.parallel import parallel_map
 from segfuse.progress import with_progress
+from segfuse.storage.atomic import sweeping
 from segfuse.storage.hashing import digest
 from segfuse.storage.outputs import Outputs
 
@@ -36,7 +37,8 @@ def write_labels(
         return "fused"
 
     outputs.refuse_foreign(label_name(frame, folder) for frame in frames)
-    outcomes = list(with_progress(parallel_map(write, frames), len(frames), "images"))
+    with sweeping(outputs.root / folder):
+        outcomes = list(with_progress(parallel_map(write, frames), len(frames), "images"))
     counts = Counter(outcomes)
     log.info("%d images fused, %d up to date", counts["fused"], counts["current"])
     if edited := [

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from segfuse.errors import SegfuseError, plain_errors
 from segfuse.memory import reuse_freed_memory
+from segfuse.pipeline.gpus import take_gpus
 from segfuse.pipeline.jobs import JOBS
 from segfuse.pipeline.plan import read_plan
 from segfuse.pipeline.receipts import write_receipt
@@ -16,10 +17,11 @@ def run_job(plan_file: Path, receipt: Path) -> None:
     plan = read_plan(plan_file)
     if receipt.stem not in plan.jobs:
         raise SegfuseError(f"{plan_file} no longer has this job: a newer run has taken over.")
-    rule, subject, _, earlier_round = plan.jobs[receipt.stem]
-    words = rule, subject, f"of round {earlier_round}" if earlier_round else ""
-    show_messages(prefix=f"[{' '.join(filter(None, words))}] ")
-    files = JOBS[rule](Run(plan.config, earlier_round), subject)
+    job = plan.jobs[receipt.stem]
+    show_messages(prefix=f"[{job.title}] ")
+    run = Run(plan.config, job.earlier_round, job.shard)
+    with take_gpus(job.gpus, run.work / "gpus"):
+        files = JOBS[job.rule](run, job.subject)
     write_receipt(receipt, files, plan.config.output)
 
 

@@ -1,12 +1,11 @@
-"""What can be found wrong before any job starts, without decoding an image."""
+"""What a run must not do, found before any job starts."""
 
 from collections.abc import Sequence
 
 from segfuse.cache.groups import check_cache
-from segfuse.config.students import LABELS, ROUNDS, STUDENT
-from segfuse.data.folders import refuse_overlap
+from segfuse.config.students import LABELS, ROUNDS
 from segfuse.data.images import Frame
-from segfuse.errors import SegfuseError, blamed_on
+from segfuse.errors import SegfuseError, blamed_on, listed
 from segfuse.labelling.writing import label_name
 from segfuse.needs import Need
 from segfuse.pipeline.run import CACHE_INDEX, Run
@@ -14,18 +13,11 @@ from segfuse.policies.choice import refuse_lacking
 from segfuse.policies.files import CANDIDATES, refuse_edited_policy
 from segfuse.report import diagnostics, scores, seeds, students, synthia
 
+FEW_REMOVED, FEW_REMOVED_SHARE = 10, 0.05  # beyond both, removed images need confirming
+
 
 def check_run(run: Run) -> None:
-    """Missing images, masks and predictions come to light when the jobs get their keys."""
     config, outputs = run.config, run.outputs
-    if {"{", "}"} & set(str(run.output)):
-        raise SegfuseError(
-            f"output: Snakemake would take the braces in {run.output} for a wildcard. "
-            "Choose a path without them."
-        )
-    folders = [LABELS, STUDENT, *(student.folder for student in config.trainees.values())]
-    folders += [ROUNDS] if config.rounds > 1 else []
-    refuse_overlap([*(run.output / folder for folder in folders), run.cache], config.inputs)
     check_cache(run.cache)
 
     has_class = {name: run.class_map(name).has_class for name in config.teachers}
@@ -36,6 +28,7 @@ def check_run(run: Run) -> None:
     for each in (run, *(Run(run.given, number) for number in range(1, config.rounds))):
         _check_round(each, frames)
     if frames:
+        _refuse_mass_removal(run, frames)
         for name, student in config.all_students.items():
             with blamed_on(name):
                 student.hold_back(frames)
@@ -55,6 +48,20 @@ def check_run(run: Run) -> None:
         outputs.refuse_edited(synthia.FILE_NAME)
     if config.trainees:
         outputs.refuse_edited(students.FILE_NAME)
+
+
+def _refuse_mass_removal(run: Run, frames: Sequence[Frame]) -> None:
+    written = run.outputs.written_in(LABELS)
+    orphans = written.difference(label_name(frame, LABELS) for frame in frames)
+    if len(orphans) <= max(FEW_REMOVED, FEW_REMOVED_SHARE * len(written)):
+        return
+    gone = sorted(n for n in orphans if (run.output / n).exists() and not run.outputs.is_edited(n))
+    if len(gone) > FEW_REMOVED and len(gone) != run.config.removed_images:
+        raise SegfuseError(
+            f"{len(gone)} of {len(written)} images have vanished from {run.config.target.images}, "
+            f"so this run would delete {listed(gone, 3)}. Is a disk only half mounted? If you "
+            f"removed them, confirm it with --config removed_images={len(gone)}."
+        )
 
 
 def _check_round(run: Run, frames: Sequence[Frame]) -> None:

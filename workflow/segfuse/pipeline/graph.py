@@ -20,7 +20,7 @@ from segfuse.config.students import LABELS, STUDENT, labels_name, round_name
 from segfuse.data import scenes
 from segfuse.errors import blamed_on
 from segfuse.needs import Need
-from segfuse.pipeline.run import Run
+from segfuse.pipeline.run import WHOLE, Run, Shard
 from segfuse.storage.hashing import digest, file_digest
 from segfuse.teachers.folder import FolderTeacher
 from segfuse.teachers.formats import transformers_folder
@@ -31,13 +31,24 @@ from segfuse.teachers.teacher import fingerprint
 from segfuse.training.methods.settings import Adapting, TrainedSettings
 from segfuse.training.recipe import Recipe
 
+ON_A_GPU = {"run_network", "describe_images", "time_student"}
+
 
 class Job(NamedTuple):
     rule: str
     subject: str
     """The teacher, split or repository, for the rules that have several jobs."""
     needs: list[str]
+    origins: dict[str, str]
+    """The hashes that its id is made of, by a name for the user."""
     earlier_round: int = 0
+    shard: Shard = WHOLE
+    gpus: int = 0
+
+    @property
+    def title(self) -> str:
+        of_round = f"of round {self.earlier_round}" if self.earlier_round else ""
+        return " ".join(filter(None, [self.rule, self.subject, of_round]))
 
 
 class Graph:
@@ -46,7 +57,9 @@ class Graph:
     def __init__(self, run: Run):
         self.run, self.config = run, run.config
         self.jobs: dict[str, Job] = {}
-        self._version = version("segfuse")
+        self._names: dict[str, str] = {}
+        self._common = [self.named("segfuse's version", version("segfuse"))]
+        self._common += [self.named("the classes", run.classes)]
         self._images = {split: self.images(split) for split in self.config.splits}
         self._truth = {
             s: self.truth(s) for s, split in self.config.splits.items() if split.has_labels
@@ -54,8 +67,8 @@ class Graph:
         self._calibration = [
             keys["calibration"] for keys in (self._images, self._truth) if self.config.calibration
         ]
-        self._made: dict[str, str] = {}
-        """The job behind each name that may be scored."""
+        self._made: dict[str, list[str]] = {}
+        """The jobs behind each name that may be scored."""
         for name in self.config.teachers:  # in order, since former students need those before
             self._made[name] = self.predictions(name)
         self.targets = self._targets()
@@ -64,41 +77,54 @@ class Graph:
         run, config, made = self.run, self.config, self._made
         teachers, judged = self.teachers(0), Need.VERDICT in config.needs
         index = self.add("index_cache", "", teachers, list(config.trainees), judged)
-        made[LABELS] = self.labels(0)
-        made |= {labels_name(group): self.own_labels(group, 0) for group in config.own_fusions}
+        made[LABELS] = [self.labels(0)]
+        made |= {labels_name(group): [self.own_labels(group, 0)] for group in config.own_fusions}
         students = {name: self.student(name, 0) for name in config.trainees}
         for name, job in students.items():
-            if splits := run.scored_splits(name):
-                made[name] = self.cached("run_network", name, splits, [job])
+            if run.scored_splits(name):
+                made[name] = self.cached("run_network", name, [job])
 
         firsts = {config.trainees[name].group: job for name, job in reversed(students.items())}
         costs = [self.add("time_student", group, [job]) for group, job in firsts.items()]
         scores = [self.score(name) for name in run.scored_names()]
-        table = self.add("write_scores", "", [made[LABELS], *scores, *costs])
+        table = self.add("write_scores", "", [*made[LABELS], *scores, *costs])
         truth = self.yardstick(run.scored_splits(LABELS))
         diagnosis = self.add(
             "diagnose", "", teachers + self.policy(0) + truth, config.fusion.kernel
         )
-        labels = [index, made[LABELS]]
+        labels = [index, *made[LABELS]]
         trained = [*labels, *students.values()]
         return {"labels": labels, "student": trained, "report": [*trained, table, diagnosis]}
 
     def add(
-        self, rule: str, subject: str, inputs: Iterable[str], *settings: object, earlier: int = 0
+        self,
+        rule: str,
+        subject: str,
+        inputs: Iterable[str],
+        *settings: object,
+        earlier: int = 0,
+        shard: Shard = WHOLE,
+        gpus: int = 0,
     ) -> str:
         """`earlier`, here and below, is the number of an earlier round, or 0 for the last."""
-        hashes = list(inputs)
-        key = digest(self._version, self.run.classes, rule, subject, hashes, settings, earlier)
+        hashes = [*self._common, self.named("its settings", settings), *inputs]
+        key = digest(rule, subject, hashes, earlier, shard)
         job_id = f"{quote(subject, safe='')[:60] or rule}.{key[:16]}"
         needs = [each for each in hashes if each in self.jobs]
-        self.jobs[job_id] = Job(rule, subject, needs, earlier)
+        origins = {self._names[each]: each for each in hashes}
+        job = Job(rule, subject, needs, origins, earlier, shard, gpus or int(rule in ON_A_GPU))
+        self.jobs[job_id], self._names[job_id] = job, job.title
         return job_id
+
+    def named(self, name: str, *content: object) -> str:
+        self._names[key := digest(name, content)] = name
+        return key
 
     def in_round(self, earlier: int) -> Config:
         return self.run.given.in_round(earlier) if earlier else self.config
 
     def teachers(self, earlier: int) -> list[str]:
-        return [self._made[name] for name in self.in_round(earlier).teachers]
+        return [job for name in self.in_round(earlier).teachers for job in self._made[name]]
 
     def policy(self, earlier: int) -> list[str]:
         config, fusion = self.in_round(earlier), self.config.fusion
@@ -129,13 +155,14 @@ class Graph:
     def images(self, split: str) -> str:
         if count := self.config.splits[split].scenes:
             return self.add("draw_scenes", split, [], count, scenes.VERSION)
-        return digest([(frame.name, frame.digest) for frame in self.run.frames(split)])
+        contents = [(frame.name, frame.digest) for frame in self.run.frames(split)]
+        return self.named(f"{split}.images", contents)
 
     def truth(self, split: str) -> str:
         if self.config.splits[split].scenes:
             return self._images[split]
         masks = self.run.truth(split)
-        return digest([masks.key(frame) for frame in self.run.frames(split)])
+        return self.named(f"{split}.labels", [masks.key(frame) for frame in self.run.frames(split)])
 
     def training(
         self, rule: str, subject: str, recipe: Recipe, data: list[str], earlier: int = 0
@@ -144,33 +171,38 @@ class Graph:
             weights = [self.trained(self.config.name_of(recipe.start))]
         elif recipe.repository:
             weights = [self.add("download_weights", recipe.repository, [])]
+        elif isinstance(recipe.weights, Path):
+            weights = [self.named("its first weights", file_digest(recipe.weights))]
         else:
-            weights = [file_digest(recipe.weights)] if isinstance(recipe.weights, Path) else []
+            weights = []
         settings = recipe.model_dump(mode="json", exclude={"weights", "start", "inference"})
-        return self.add(rule, subject, data + weights, settings, earlier=earlier)
+        return self.add(
+            rule, subject, data + weights, settings, earlier=earlier, gpus=recipe.devices
+        )
 
     def trained(self, name: str) -> str:
         recipe, data = self.config.trained[name], [self._images["source"], self._truth["source"]]
         data += [self._images["target"]] if isinstance(recipe, Adapting) else []
         return self.training("train_teacher", name, recipe, data)
 
-    def predictions(self, name: str) -> str:
-        splits = self.run.splits_of(name)
+    def predictions(self, name: str) -> list[str]:
         match self.config.teachers[name]:
             case GivenNetwork() as given:
                 class_map = self.run.class_map(name)
                 with blamed_on(f"teachers.{name}"):
-                    network = network_key(given, class_map)
+                    network = self.named("its weights or settings", network_key(given, class_map))
             case TrainedSettings() as recipe:
-                inference = digest(recipe.inference.model_dump(mode="json", exclude_unset=True))
-                return self.cached("run_network", name, splits, [self.trained(name), inference])
+                keys = recipe.inference.model_dump(mode="json", exclude_unset=True)
+                origin = [self.trained(name), self.named("`inference:`", keys)]
+                return self.cached("run_network", name, origin)
             case FormerStudent(round=number):
-                self._made[labels_name(round_name(number))] = self.labels(number)
+                self._made[labels_name(round_name(number))] = [self.labels(number)]
                 network = self.student(STUDENT, number)
             case _:
-                folders = [self.folder(name, split) for split in splits]
-                return self.cached("import_predictions", name, splits, folders)
-        return self.cached("run_network", name, splits, [network])
+                folders = [self.folder(name, split) for split in self.run.splits_of(name)]
+                files = self.named("its files, or how they are read", folders)
+                return self.cached("import_predictions", name, [files])
+        return self.cached("run_network", name, [network])
 
     def folder(self, name: str, split: str) -> str:
         if self.config.splits[split].scenes:  # which may not have been drawn yet
@@ -180,14 +212,18 @@ class Graph:
         predictions = self.run.predictions(name, split)
         return digest([predictions.key(frame) for frame in self.run.frames(split)])
 
-    def cached(self, rule: str, name: str, splits: list[str], origin: list[str]) -> str:
-        images = [self._images[split] for split in splits]
-        return self.add(rule, name, origin + images, self._place(), self.run.softmax_scale(name))
+    def cached(self, rule: str, name: str, origin: list[str]) -> list[str]:
+        splits = self.run.cached_splits(name)
+        inputs = origin + [self._images[split] for split in splits]
+        settings = self._place(), self.run.softmax_scale(name)
+        count = self.config.cluster.shards(sum(map(self.run.image_count, splits)))
+        return [self.add(rule, name, inputs, settings, shard=Shard(n, count)) for n in range(count)]
 
     def verdict(self, earlier: int) -> str:
         config, judge = self.config, self.config.judge
         if isinstance(judge.backbone, Path):
-            backbone = digest([file_digest(f) for f in transformers_folder.files(judge.backbone)])
+            files = transformers_folder.files(judge.backbone)
+            backbone = self.named("judge.backbone", [file_digest(file) for file in files])
         else:
             backbone = self.add("download_weights", judge.backbone, [])
         inputs = [backbone, self._images["target"], *self._calibration]
@@ -202,7 +238,7 @@ class Graph:
             evidence.append(self.verdict(earlier))
         if Need.CERTAINTY in needs and (probe := self.config.probe):
             evidence += [
-                self.training("probe", name, probe, [self._made[name]]) for name in config.teachers
+                self.training("probe", name, probe, self._made[name]) for name in config.teachers
             ]
         if Need.TRUTH in needs:
             evidence.append(self._truth["target"])
@@ -212,7 +248,7 @@ class Graph:
         truth = self.yardstick(self.run.scored_splits(name))
         if variant := self.config.compare.get(name):
             return self.add("score", name, self.evidence(variant) + truth, variant.model_dump())
-        return self.add("score", name, [self._made[name], *truth])
+        return self.add("score", name, self._made[name] + truth)
 
     def yardstick(self, splits: list[str]) -> list[str]:
         """The truth of these splits, and the calibration images, which scores leave out."""

@@ -2,23 +2,27 @@
 
 import json
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, PrivateAttr, TypeAdapter
 from rich.filesize import decimal
 
 from segfuse.cache.groups import create_group
 from segfuse.config.loading import load_config
 from segfuse.config.schema import Config
+from segfuse.errors import SegfuseError
 from segfuse.pipeline.checks import check_run
 from segfuse.pipeline.disk import require_space
 from segfuse.pipeline.graph import Graph, Job
+from segfuse.pipeline.inspection import Inspection
+from segfuse.pipeline.links import linked
 from segfuse.pipeline.receipts import void_if_untrue
 from segfuse.pipeline.run import Run
 from segfuse.storage.atomic import write_atomically
-from segfuse.storage.hashing import remember_digests
+from segfuse.storage.locks import try_lock
 from segfuse.storage.outputs import WORK
 
 PLAN_FILE = f"{WORK}/plan.json"
@@ -28,41 +32,50 @@ class Plan(BaseModel):
     config: Config
     jobs: dict[str, Job]
     targets: dict[str, list[str]]
+    _lock: ExitStack = PrivateAttr(default_factory=ExitStack)
+    _remember: Callable[[], None] = PrivateAttr()
+    """Stores what was found out about the user's files."""
 
     @property
     def file(self) -> Path:
         return self.config.output / PLAN_FILE
 
+    @property
+    def work(self) -> Path:
+        """As Snakemake sees it. It would take braces for wildcards, so those get a link."""
+        folder = self.config.output / WORK
+        return linked(folder) if {*"{}"} & {*str(folder)} else folder
+
     def receipt(self, job_id: str) -> Path:
-        return Path(self.output(self.jobs[job_id].rule, job_id))
+        return self.config.output / WORK / f"receipts/{self.jobs[job_id].rule}/{job_id}.json"
 
     def output(self, rule: str, job_id: str = "{job}") -> str:
-        return f"{self.config.output}/{WORK}/receipts/{rule}/{job_id}.json"
+        return f"{self.work}/receipts/{rule}/{job_id}.json"
 
     def log(self, rule: str) -> str:
-        return f"{self.config.output}/{WORK}/logs/{rule}/{{job}}.log"
+        return f"{self.work}/logs/{rule}/{{job}}.log"
 
-    def inputs(self, wildcards: Any) -> list[Path]:
-        return [self.receipt(job_id) for job_id in self.jobs[wildcards.job].needs]
+    def inputs(self, wildcards: Any) -> list[str]:
+        return [self.output(self.jobs[it].rule, it) for it in self.jobs[wildcards.job].needs]
 
     def subject(self, wildcards: Any) -> str:
         return self.jobs[wildcards.job].subject
 
-    def target(self, name: str) -> list[Path]:
+    def target(self, name: str) -> list[str]:
         """The receipts of all jobs on the way: Snakemake would not miss an intermediate one."""
-        return self._receipts_up_to(self.targets[name])
+        return [self.output(self.jobs[it].rule, it) for it in self._up_to(self.targets[name])]
 
-    def _receipts_up_to(self, job_ids: Sequence[str]) -> list[Path]:
+    def _up_to(self, job_ids: Sequence[str]) -> list[str]:
         wanted = set(job_ids)
         for job_id, job in reversed(self.jobs.items()):
             if job_id in wanted:
                 wanted.update(job.needs)
-        return [self.receipt(job_id) for job_id in self.jobs if job_id in wanted]
+        return [job_id for job_id in self.jobs if job_id in wanted]
 
     def pending_writers(self) -> dict[str, bool]:
         """Who has to write to the cache, and whether all that they need is there already."""
         return {
-            job.subject: all(receipt.exists() for receipt in self._receipts_up_to(job.needs))
+            job.subject: all(self.receipt(each).exists() for each in self._up_to(job.needs))
             for job_id, job in self.jobs.items()
             if job.rule in ("run_network", "import_predictions", "describe_images")
             and not self.receipt(job_id).exists()
@@ -72,11 +85,28 @@ class Plan(BaseModel):
         """Called once there are jobs to run, and never in a dry run."""
         run = Run(self.config)
         create_group(run.cache)
-        remember_digests(run.digest_memo)
+        self._remember()
         write_atomically(self.file, self.model_dump_json(exclude_unset=True).encode())
         for receipt in (run.work / "receipts").glob("*/*.json"):
             if receipt.stem not in self.jobs:
                 receipt.unlink()
+
+    def wait_for_other_runs(self) -> None:
+        """The lock lasts as long as this process."""
+        lock = self.config.output / WORK / "lock"
+        if not try_lock(lock, self._lock):
+            print(f"Another run is using {self.config.output}. Waiting for it.", file=sys.stderr)
+            try_lock(lock, self._lock, wait=True)
+            if former_jobs(self.file).keys() != self.jobs.keys():
+                raise SegfuseError("the other run had other settings or data. Run this one again.")
+
+
+def former_jobs(file: Path) -> dict[str, Job]:
+    """Of the last run that started. Its config may name files that are gone, so it is not read."""
+    try:
+        return TypeAdapter(dict[str, Job]).validate_python(json.loads(file.read_bytes())["jobs"])
+    except FileNotFoundError, ValueError:
+        return {}
 
 
 def read_plan(file: Path) -> Plan:
@@ -90,14 +120,17 @@ def open_plan(files: Sequence[Path], overrides: Mapping[str, Any], is_main_proce
         return read_plan(config.output / PLAN_FILE)
 
     run = Run(config)
+    inspection = Inspection(run)
+    inspection.refuse_faults()
     check_run(run)
     graph = Graph(run)
     plan = Plan(config=config, jobs=graph.jobs, targets=graph.targets)
+    plan._remember = inspection.remember
     for job_id in plan.jobs:
         void_if_untrue(plan.receipt(job_id), run.output)
     if pending := plan.pending_writers():
         need = decimal(require_space(run, pending))
         print(f"The cache and the labels will grow by about {need}.", file=sys.stderr)
     if run.digest_memo.exists():
-        remember_digests(run.digest_memo)
+        inspection.remember()
     return plan

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from segfuse.cache.store import CachedPredictions
 from segfuse.config.schema import Config
@@ -31,12 +32,22 @@ SCENES = "scenes"
 CACHE_INDEX = "cache.json"
 
 
+class Shard(NamedTuple):
+    """A job's share of a teacher's images."""
+
+    number: int
+    of: int
+
+
+WHOLE = Shard(0, 1)
+
+
 class Run:
     """Of an earlier round, if one is given. Its `outputs` are then in a folder of their own."""
 
-    def __init__(self, config: Config, earlier_round: int = 0):
+    def __init__(self, config: Config, earlier_round: int = 0, shard: Shard = WHOLE):
         self.config = config.in_round(earlier_round or config.rounds)
-        self.given, self.earlier_round = config, earlier_round
+        self.given, self.earlier_round, self.shard = config, earlier_round, shard
         self.classes = config.classes
         self.output = config.output
         self.outputs = Outputs(
@@ -58,6 +69,12 @@ class Run:
                     frames = MaskFolder(given.labels, self.classes).labelled(frames)
             self._frames[split] = frames
         return self._frames[split]
+
+    def know_frames(self, split: str, frames: list[Frame]) -> None:
+        self._frames[split] = frames
+
+    def image_count(self, split: str) -> int:
+        return self.config.splits[split].scenes or len(self.frames(split))
 
     def scored_frames(self, split: str) -> list[Frame]:
         """Calibration images steer the labels, so they must not count."""
@@ -96,6 +113,9 @@ class Run:
     def scored_splits(self, name: str) -> list[str]:
         splits = [split for split in self.splits_of(name) if split != "calibration"]
         return [split for split in splits if self.config.splits[split].has_labels]
+
+    def cached_splits(self, name: str) -> list[str]:
+        return self.splits_of(name) if name in self.config.teachers else self.scored_splits(name)
 
     def class_map(self, name: str) -> ClassMap:
         given = self.config.teachers.get(name)

@@ -1,7 +1,12 @@
 """Whatever is there is whole."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
+
+DRAFT = re.compile(r"\.[0-9a-f]{32}\.tmp")
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -13,4 +18,13 @@ def write_atomically(path: Path, content: bytes) -> None:
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def sweeping(folder: Path) -> Iterator[None]:
+    """Afterwards, delete the drafts that were there before: a killed job has left them."""
+    drafts = [path for path in folder.rglob(".*.tmp") if DRAFT.fullmatch(path.name)]
+    yield
+    for draft in drafts:
         draft.unlink(missing_ok=True)

@@ -1,6 +1,7 @@
 """Writing to the output folder without ever replacing what the user put or edited there."""
 
 import json
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -66,10 +67,17 @@ class Outputs:
             self._record_path(name).unlink(missing_ok=True)
 
     def withdraw_others(self, folder: str, wanted: Iterable[str]) -> None:
-        records = (path for path in (self._records / folder).rglob("*.json") if path.is_file())
-        written = {path.relative_to(self._records).with_suffix("").as_posix() for path in records}
-        for name in written.difference(wanted):
+        for name in self.written_in(folder).difference(wanted):
             self.withdraw(name)
+
+    def written_in(self, folder: str) -> set[str]:
+        start = len(str(self._records)) + 1
+        return {
+            f"{parent}/{file}"[start:].removesuffix(".json")
+            for parent, _, files in os.walk(self._records / folder)
+            for file in files
+            if file.endswith(".json")
+        }
 
     def _record_path(self, name: str) -> Path:
         return self._records / f"{name}.json"

@@ -66,11 +66,17 @@ class FolderTeacher:
 
     def labels(self, frame: Frame, scores: Scores | None = None) -> Labels:
         if frame.name in self.masks:
-            own = read_mask(self.masks[frame.name], frame, len(self.class_map.own))
+            own = read_mask(self.masks[frame.name], frame, self.class_map.own)
         else:
             maps = (scores or self._scores(frame)).maps
             own = enlarge(maps, frame.shape).argmax(axis=0).astype(np.uint8)
         return self.class_map.rename(own)
+
+    def verify(self, frame: Frame) -> None:
+        if frame.name in self.masks:
+            read_mask(self.masks[frame.name], frame, self.class_map.own)
+        if self.has_softmax(frame):
+            self._scores(frame)
 
     def softmax(self, frame: Frame) -> Softmax:
         return self._as_softmax(self._scores(frame))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from segfuse.data.classes import Classes
 from segfuse.data.images import Frame
 from segfuse.data.masks import LabelSource
-from segfuse.networks.card import FILE_NAME
+from segfuse.networks.card import FILE_NAME, read_card
 from segfuse.storage.hashing import digest, file_digest
 from segfuse.storage.outputs import WORK, Outputs
 from segfuse.teachers.teacher import StoredPredictions
@@ -64,6 +64,11 @@ class Course:
     @property
     def checkpoint(self) -> Path:
         return self.folder / FILE_NAME
+
+    @property
+    def is_done(self) -> bool:
+        """Not if its checkpoint has since been cut short."""
+        return self.checkpoint.exists() and read_card(self.checkpoint) is not None
 
     @property
     def state(self) -> Path:

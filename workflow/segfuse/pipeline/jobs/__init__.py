@@ -1,12 +1,12 @@
 """What each rule does. A job skips what is done already, and returns the files it stands for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from segfuse.pipeline.jobs import data, fusion, judging, scores, teachers, training
 from segfuse.pipeline.run import Run
 
-JOBS: dict[str, Callable[[Run, str], list[Path]]] = {
+JOBS: dict[str, Callable[[Run, str], Iterable[Path]]] = {
     "draw_scenes": data.draw_scenes,
     "download_weights": data.download_weights,
     "train_teacher": training.train_teacher,

@@ -1,23 +1,31 @@
 """Filling the cache."""
 
 import json
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
+from segfuse.cache.arrays import ChunkArray
 from segfuse.cache.claims import JUDGE, withdraw_claims, write_claim
-from segfuse.cache.store import softmax_group
+from segfuse.cache.store import CachedPredictions, softmax_group
+from segfuse.data.images import Frame
 from segfuse.needs import Need
 from segfuse.pipeline.run import CACHE_INDEX, Run
 
 
-def predict(run: Run, name: str) -> list[Path]:
-    splits = run.splits_of(name) if name in run.config.teachers else run.scored_splits(name)
-    work = [(run.predictions(name, split), run.frames(split)) for split in splits]
-    arrays = [array for cached, frames in work for f in frames for array in cached.arrays(f)]
+def predict(run: Run, name: str) -> Iterable[Path]:
+    splits, (number, shards) = run.cached_splits(name), run.shard
+    whole = [(run.predictions(name, split), run.frames(split)) for split in splits]
+    own = [(cached, frames[number::shards]) for cached, frames in whole]
     # The claim goes first, so that nothing is pruned while this job runs.
-    claim = write_claim(run.cache, run.output, name, (array.folder for array in arrays))
-    for cached, frames in work:
+    claim = write_claim(run.cache, run.output, name, (array.folder for array in _arrays(whole)))
+    for cached, frames in own:
         cached.fill(frames)
-    return [claim, *(file for array in arrays for file in (array.metadata, array.chunk))]
+    return chain([claim], (file for it in _arrays(own) for file in (it.metadata, it.chunk)))
+
+
+def _arrays(work: list[tuple[CachedPredictions, list[Frame]]]) -> Iterator[ChunkArray]:
+    return (array for cached, frames in work for frame in frames for array in cached.arrays(frame))
 
 
 def index_cache(run: Run, _: str) -> list[Path]:

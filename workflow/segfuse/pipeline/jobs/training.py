@@ -9,7 +9,7 @@ from segfuse.config.students import student_folder
 from segfuse.pipeline.courses import probe_course, student_course
 from segfuse.pipeline.results import cost_file
 from segfuse.pipeline.run import Run
-from segfuse.storage.atomic import write_atomically
+from segfuse.storage.atomic import sweeping, write_atomically
 from segfuse.training.course import Course
 from segfuse.training.curves import Curves
 
@@ -36,7 +36,7 @@ def probe(run: Run, name: str) -> list[Path]:
 
 def train_student(run: Run, name: str) -> list[Path]:
     course, file = student_course(run, name), run.student_file(name)
-    if course.checkpoint.exists() or not run.outputs.is_current(file, course.folder.name):
+    if course.is_done or not run.outputs.is_current(file, course.folder.name):
         run.outputs.write(file, _trained(course).read_bytes(), course.folder.name)
     return [run.outputs.root / file]
 
@@ -51,12 +51,13 @@ def time_student(run: Run, group: str) -> list[Path]:
 
 
 def _trained(course: Course) -> Path:
-    if course.checkpoint.exists():
+    if course.is_done:
         log.info("This network was trained before")
         with closing(Curves(course.outputs, course.name)) as curves:
             curves.add(course.points())
     else:
         from segfuse.training.loop import train
 
-        train(course)
+        with sweeping(course.folder):
+            train(course)
     return course.checkpoint

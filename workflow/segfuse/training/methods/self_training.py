@@ -32,7 +32,7 @@ class OwnLabels:
         return file_digest(self.file(frame))
 
     def labels(self, frame: Frame) -> Labels:
-        return read_mask(self.file(frame), frame, UNLABELLED)
+        return read_mask(self.file(frame), frame)
 
 
 class SelfTaught(SourceOnly):

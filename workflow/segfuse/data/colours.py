@@ -1,0 +1,46 @@
+"""Label maps that were saved as pictures, in the colours of their classes."""
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from segfuse.arrays import UNLABELLED, Labels
+from segfuse.data.classes import Classes, palette
+from segfuse.errors import SegfuseError, listed
+
+BLACK = bytes(3)
+
+
+def is_picture(mask: Image.Image, classes: Classes) -> bool:
+    """Image editors and optimisers put a palette's colours in an order of their own."""
+    if mask.mode != "P" or not mask.palette or mask.palette.mode != "RGB":
+        return mask.mode in ("RGB", "RGBA")
+    own, ours = bytes(mask.palette.palette), palette(classes)
+    if ours.startswith(own):
+        return False
+    colours = set(_split(own)) - {BLACK}
+    return bool(colours) and colours <= set(_split(ours))
+
+
+def ids_by_colour(mask: Image.Image, classes: Classes) -> Labels:
+    """Black and transparent pixels are unlabelled."""
+    pixels = np.asarray(mask.convert("RGBA"))
+    codes = _codes(pixels) * (pixels[..., 3] > 0)
+    known = _codes(np.frombuffer(palette(classes), np.uint8).reshape(-1, 3))
+    order = np.argsort(known, kind="stable")
+    ids = order[np.searchsorted(known[order], codes).clip(max=len(known) - 1)]
+    if (strays := codes[known[ids] != codes]).size:
+        raise SegfuseError(
+            f"has colour channels, and {listed(f'#{code:06x}' for code in np.unique(strays))} "
+            "is no class's colour. Save the class ids as a grey or palette PNG."
+        )
+    return np.where(ids < len(classes), ids, UNLABELLED).astype(np.uint8)
+
+
+def _split(colours: bytes) -> list[bytes]:
+    return [colours[start : start + 3] for start in range(0, len(colours), 3)]
+
+
+def _codes(pixels: NDArray[np.uint8]) -> NDArray[np.int32]:
+    red, green, blue = (pixels[..., channel].astype(np.int32) for channel in range(3))
+    return red << 16 | green << 8 | blue
