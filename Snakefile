@@ -11,7 +11,7 @@ from snakemake.settings.types import DeploymentMethod
 from segfuse.errors import plain_errors
 from segfuse.pipeline.demands import Demands
 from segfuse.pipeline.links import python_path
-from segfuse.pipeline.plan import open_plan
+from segfuse.pipeline.plan import open_plan, wait_for_other_runs
 from segfuse.pipeline.summary import print_summary
 from segfuse.progress import show_messages
 
@@ -74,7 +74,7 @@ include: "rules/scores.smk"
 
 onstart:
     with plain_errors():
-        plan.wait_for_other_runs()
+        wait_for_other_runs(plan)
         plan.start()
 
 

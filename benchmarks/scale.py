@@ -41,7 +41,9 @@ def run(folder):
     """Seconds, and megabytes."""
     start, segfuse = time.perf_counter(), Path(sys.executable).with_name("segfuse")
     with (folder / "log").open("a") as log:
-        process = subprocess.Popen([segfuse, "run", "config.yaml"], cwd=folder, stdout=log, stderr=log)
+        process = subprocess.Popen(
+            [segfuse, "run", "config.yaml"], cwd=folder, stdout=log, stderr=log
+        )
         _, status, usage = os.wait4(process.pid, 0)
     assert not status, f"see {folder}/log"
     return time.perf_counter() - start, usage.ru_maxrss / 1024

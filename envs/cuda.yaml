@@ -10,6 +10,7 @@ dependencies:
       - numba==0.68.1
       - numcodecs==0.18.0
       - numpy==2.5.5
+      - onnx==1.24.0
       - onnxruntime==1.32.0
       - pillow==13.1.0
       - pydantic==2.14.4

@@ -45,7 +45,7 @@ rule probe:
         GPU_ENV
     threads: demands.threads
     resources:
-        **demands.on_gpus(gigabytes=32, hours=12),
+        **demands.on_gpus(gigabytes=32, hours=8),
     params:
         subject=plan.subject,
     message:

@@ -9,7 +9,7 @@ rule train_teacher:
         GPU_ENV
     threads: demands.threads
     resources:
-        **demands.on_gpus(gigabytes=32, hours=24),
+        **demands.on_gpus(gigabytes=32, hours=8),
     params:
         subject=plan.subject,
     message:

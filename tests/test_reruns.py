@@ -12,6 +12,8 @@ from nets import Small
 from projects import TINY, read, save
 from segfuse.errors import SegfuseError
 from segfuse.labelling import writing
+from segfuse.pipeline.__main__ import run_job
+from segfuse.pipeline.plan import open_plan
 from segfuse.training import loop
 from watching import counted, label_files
 
@@ -115,7 +117,7 @@ def test_ten_images_come_change_and_go_but_more_need_confirming(project, rerun):
     shutil.rmtree(project / "images/new")
     (project / "images/top.png").unlink()
     for confirmed in (None, 12):
-        with pytest.raises(SegfuseError, match=r"11 of 15 images have .* removed_images=11"):
+        with pytest.raises(SegfuseError, match=r"11 of 15 images have .* removed_images: 11"):
             rerun(removed_images=confirmed)
     assert len(stamps(project)) == 15
     rerun(removed_images=11)
@@ -147,6 +149,16 @@ def test_what_is_deleted_or_cut_short(project, rerun, segfuse):
     kept.write_bytes(whole[:-1000])
     assert rerun() == ({}, {"student"})
     assert len(student.read_bytes()) == len(whole)
+
+
+def test_images_that_vanish_during_a_run_cost_no_labels(project):
+    run_in_process(project.write())
+    plan = open_plan([project.write(fusion={"method": "pixel"})], {}, True)
+    plan.start()
+    shutil.rmtree(project / "images/a")
+    with pytest.raises(SegfuseError, match="not those that this run began with"):
+        run_job(plan.file, plan.receipt(plan.targets["labels"][-1]))
+    assert len(stamps(project)) == 5
 
 
 def test_a_corrected_label_trains_the_student_alone(project, rerun):

@@ -12,8 +12,10 @@ from PIL import ExifTags, Image
 
 from learning import run_in_process
 from projects import CLASSES, NAMES, TEACHERS, read, read_scores, save
-from segfuse.data.classes import palette
+from segfuse.data import cityscapes
+from segfuse.data.classes import BUILT_IN, palette
 from segfuse.data.images import Frame
+from segfuse.data.masks import read_mask
 from segfuse.errors import SegfuseError
 from segfuse.pipeline.plan import open_plan, read_plan
 from segfuse.pipeline.summary import print_summary
@@ -54,6 +56,37 @@ def test_forms_of_label_maps(project, folder, form):
     for name in NAMES:
         form(read(project / f"{folder}/{name}.png")).save(project / f"{folder}/{name}.png")
     assert is_perfect(project)
+
+
+ROAD, SIDEWALK, SKY, CAR = (128, 64, 128), (244, 35, 232), (70, 130, 180), (0, 0, 142)
+
+
+@pytest.mark.parametrize(
+    ("classes", "colours", "expected"),
+    [
+        (("background", "car", "sky"), [(0, 0, 0), CAR, SKY], [0, 1, 2]),
+        (BUILT_IN["cityscapes"], [ROAD, SIDEWALK, SKY], [0, 1, 10]),
+        (BUILT_IN["cityscapes"], [CAR, (0, 0, 0), SKY, (255, 255, 255)], [13, 255, 10]),
+        (BUILT_IN["cityscapes"], [(grey,) * 3 for grey in range(256)], [0, 1, 2]),
+        (BUILT_IN["synthia"], [colour for _, colour in cityscapes.CLASSES.values()], [0, 1, 2]),
+    ],
+)
+def test_a_palette_holds_ids_unless_it_has_the_classes_colours_in_other_places(
+    tmp_path, classes, colours, expected
+):
+    image = Image.fromarray(np.uint8([[0, 1, 2]]))
+    image.putpalette(np.ravel(colours).tolist())
+    image.save(file := tmp_path / "mask.png")
+    assert read_mask(file, Frame("", file), classes).tolist() == [expected]
+
+
+def test_colours_keep_their_classes_when_those_are_reordered(project):
+    for file in [*(project / "truth").rglob("*.png"), *(project / "skyer").rglob("*.png")]:
+        Image.fromarray(COLOURS[read(file)]).save(file)
+    project.config["teachers"] = {"skyer": {"predictions": "skyer"}}
+    for classes in (CLASSES, ("sky", "car", "road")):
+        run_in_process(project.write(classes=classes))
+        assert read_scores(project.output)["labels", "target", "sky"] == 100
 
 
 def test_black_and_transparent_are_unlabelled(project):
@@ -163,4 +196,5 @@ def test_a_validation_score_on_target_images_says_so(project, capsys, segfuse):
     print_summary(read_plan(project.output / ".segfuse/plan.json"))
     warning = "not a held-out one: 1 of its 2 images are also target images"
     assert warning in capsys.readouterr().out
+    assert warning in (project.output / "scores-caveats.txt").read_text()
     assert warning in segfuse("check", project.file)

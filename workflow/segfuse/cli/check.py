@@ -5,8 +5,8 @@ from pathlib import Path
 from segfuse.pipeline.jobs.data import download_weights
 from segfuse.pipeline.plan import open_plan
 from segfuse.pipeline.reasons import reasons
+from segfuse.pipeline.results import caveats
 from segfuse.pipeline.run import Run
-from segfuse.pipeline.summary import caveats
 
 
 def check_config(config: Path) -> None:

@@ -19,9 +19,9 @@ def run_workflow(config: Path, arguments: Sequence[str]) -> None:
     parser.add_argument("--executor", "-e")
     known, others = parser.parse_known_args(arguments)
 
-    ours = ["--configfile", config.absolute()]
+    ours = ["--configfile", config.absolute(), "--workflow-profile", home / "profiles/default"]
     for name in known.profile:
-        is_ours = name == "slurm" and not Path(name).exists()
+        is_ours = name == "slurm" and not any(Path(name).glob("*.yaml"))
         ours += ["--profile", home / "profiles/slurm" if is_ours else name]
     ours += ["--executor", known.executor] if known.executor else []
     # On a cluster, the cores of this machine would limit all jobs together.

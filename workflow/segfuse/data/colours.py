@@ -18,8 +18,14 @@ def is_picture(mask: Image.Image, classes: Classes) -> bool:
     own, ours = bytes(mask.palette.palette), palette(classes)
     if ours.startswith(own):
         return False
-    colours = set(_split(own)) - {BLACK}
-    return bool(colours) and colours <= set(_split(ours))
+    places = {colour: index for index, colour in enumerate(_split(ours))}
+    moves = [
+        places[colour] != index if colour in places else None
+        for index, colour in enumerate(_split(own))
+        if colour != BLACK
+    ]
+    moved, in_place, foreign = map(moves.count, (True, False, None))
+    return moved > 0 and (not foreign or moved >= max(in_place, foreign))
 
 
 def ids_by_colour(mask: Image.Image, classes: Classes) -> Labels:

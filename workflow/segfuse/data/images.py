@@ -69,6 +69,10 @@ class Frame:
             return image.convert("RGB")
 
 
+def frames_key(frames: Sequence[Frame]) -> str:
+    return digest([f"{frame.digest} {frame.name}" for frame in frames])
+
+
 def by_content(frames: Sequence[Frame]) -> list[Frame]:
     """In an order in which names play no part."""
     return sorted(frames, key=lambda frame: frame.digest)

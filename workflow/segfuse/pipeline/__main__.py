@@ -20,7 +20,8 @@ def run_job(plan_file: Path, receipt: Path) -> None:
     job = plan.jobs[receipt.stem]
     show_messages(prefix=f"[{job.title}] ")
     run = Run(plan.config, job.earlier_round, job.shard)
-    with take_gpus(job.gpus, run.work / "gpus"):
+    run.planned_images = plan.images
+    with take_gpus(job.gpus):
         files = JOBS[job.rule](run, job.subject)
     write_receipt(receipt, files, plan.config.output)
 

@@ -60,7 +60,7 @@ def _refuse_mass_removal(run: Run, frames: Sequence[Frame]) -> None:
         raise SegfuseError(
             f"{len(gone)} of {len(written)} images have vanished from {run.config.target.images}, "
             f"so this run would delete {listed(gone, 3)}. Is a disk only half mounted? If you "
-            f"removed them, confirm it with --config removed_images={len(gone)}."
+            f"removed them, confirm it with `removed_images: {len(gone)}` in the config."
         )
 
 

@@ -49,6 +49,7 @@ class Demands:
         wanted = self.on_cpus(gigabytes, hours)
         if self.cluster.gpus:
             wanted["gpu"] = lambda wildcards: self.plan.jobs[wildcards.job].gpus
+            wanted["nodes"] = lambda wildcards: 1
             wanted["gpu_model"] = lambda wildcards: self.cluster.gpu_model
             wanted["slurm_partition"] = lambda wildcards: self.cluster.gpu_partition
         return wanted

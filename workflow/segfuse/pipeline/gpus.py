@@ -7,6 +7,7 @@ import time
 from contextlib import ExitStack
 from itertools import islice, takewhile
 from pathlib import Path
+from socket import gethostname
 from urllib.parse import quote
 
 from segfuse.storage.locks import try_lock
@@ -26,10 +27,11 @@ def visible_gpus() -> list[str]:
     return [word for word in words if word.startswith("GPU-")]
 
 
-def take_gpus(count: int, locks: Path) -> ExitStack:
+def take_gpus(count: int) -> ExitStack:
     """Waits until that many are free, and hides the others. On a cluster, it sees no others."""
     gpus = visible_gpus() if count else []
     while len(gpus) > count:
+        locks = Path.home() / ".cache/segfuse/gpus" / gethostname()  # for all of this user's runs
         with ExitStack() as held:
             free = (gpu for gpu in gpus if try_lock(locks / quote(gpu, safe=""), held))
             if len(taken := list(islice(free, count))) == count:

@@ -18,6 +18,7 @@ from segfuse.config.schema import Config
 from segfuse.config.sections import FormerStudent
 from segfuse.config.students import LABELS, STUDENT, labels_name, round_name
 from segfuse.data import scenes
+from segfuse.data.images import frames_key
 from segfuse.errors import blamed_on
 from segfuse.needs import Need
 from segfuse.pipeline.run import WHOLE, Run, Shard
@@ -57,6 +58,7 @@ class Graph:
     def __init__(self, run: Run):
         self.run, self.config = run, run.config
         self.jobs: dict[str, Job] = {}
+        self.images_keys: dict[str, str] = {}
         self._names: dict[str, str] = {}
         self._common = [self.named("segfuse's version", version("segfuse"))]
         self._common += [self.named("the classes", run.classes)]
@@ -87,7 +89,9 @@ class Graph:
         firsts = {config.trainees[name].group: job for name, job in reversed(students.items())}
         costs = [self.add("time_student", group, [job]) for group, job in firsts.items()]
         scores = [self.score(name) for name in run.scored_names()]
-        table = self.add("write_scores", "", [*made[LABELS], *scores, *costs])
+        table = self.add(
+            "write_scores", "", [*made[LABELS], *scores, *costs, *self._images.values()]
+        )
         truth = self.yardstick(run.scored_splits(LABELS))
         diagnosis = self.add(
             "diagnose", "", teachers + self.policy(0) + truth, config.fusion.kernel
@@ -155,8 +159,8 @@ class Graph:
     def images(self, split: str) -> str:
         if count := self.config.splits[split].scenes:
             return self.add("draw_scenes", split, [], count, scenes.VERSION)
-        contents = [(frame.name, frame.digest) for frame in self.run.frames(split)]
-        return self.named(f"{split}.images", contents)
+        self.images_keys[split] = frames_key(self.run.frames(split))
+        return self.named(f"{split}.images", self.images_keys[split])
 
     def truth(self, split: str) -> str:
         if self.config.splits[split].scenes:
@@ -215,8 +219,8 @@ class Graph:
     def cached(self, rule: str, name: str, origin: list[str]) -> list[str]:
         splits = self.run.cached_splits(name)
         inputs = origin + [self._images[split] for split in splits]
-        settings = self._place(), self.run.softmax_scale(name)
         count = self.config.cluster.shards(sum(map(self.run.image_count, splits)))
+        settings = self._place(), self.run.softmax_scale(name), count
         return [self.add(rule, name, inputs, settings, shard=Shard(n, count)) for n in range(count)]
 
     def verdict(self, earlier: int) -> str:

@@ -118,15 +118,15 @@ class Inspection:
             with self._noted(key):
                 ids[index] = int(identify(frame)[:16], 16)
 
-        def check(index: int) -> None:
-            own, ids[index] = ids[index], 0
+        def reads_well(index: int) -> bool:
             with self._noted(key):
                 read(frames[index])
-                ids[index] = own
+                return True
+            return False
 
         new = np.flatnonzero((ids != 0) & ~np.isin(ids, self._known)).tolist()
-        for _ in with_progress(parallel_map(check, new), len(new), f"files of {key} read"):
-            pass
+        results = with_progress(parallel_map(reads_well, new), len(new), f"files of {key} read")
+        ids[new] *= np.fromiter(results, bool)
         self._faults.get(key, []).sort()
         self._sound.append(ids[ids != 0])
         return [frame for frame, is_sound in zip(frames, ids, strict=True) if is_sound]

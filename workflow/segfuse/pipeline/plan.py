@@ -19,20 +19,22 @@ from segfuse.pipeline.disk import require_space
 from segfuse.pipeline.graph import Graph, Job
 from segfuse.pipeline.inspection import Inspection
 from segfuse.pipeline.links import linked
-from segfuse.pipeline.receipts import void_if_untrue
+from segfuse.pipeline.receipts import is_untrue
 from segfuse.pipeline.run import Run
 from segfuse.storage.atomic import write_atomically
-from segfuse.storage.locks import try_lock
+from segfuse.storage.locks import is_locked, try_lock
 from segfuse.storage.outputs import WORK
 
-PLAN_FILE = f"{WORK}/plan.json"
+PLAN_FILE, LOCK_FILE = f"{WORK}/plan.json", f"{WORK}/lock"
+
+_held = ExitStack()
 
 
 class Plan(BaseModel):
     config: Config
     jobs: dict[str, Job]
     targets: dict[str, list[str]]
-    _lock: ExitStack = PrivateAttr(default_factory=ExitStack)
+    images: dict[str, str]
     _remember: Callable[[], None] = PrivateAttr()
     """Stores what was found out about the user's files."""
 
@@ -91,14 +93,19 @@ class Plan(BaseModel):
             if receipt.stem not in self.jobs:
                 receipt.unlink()
 
-    def wait_for_other_runs(self) -> None:
-        """The lock lasts as long as this process."""
-        lock = self.config.output / WORK / "lock"
-        if not try_lock(lock, self._lock):
-            print(f"Another run is using {self.config.output}. Waiting for it.", file=sys.stderr)
-            try_lock(lock, self._lock, wait=True)
-            if former_jobs(self.file).keys() != self.jobs.keys():
-                raise SegfuseError("the other run had other settings or data. Run this one again.")
+    def untrue_receipts(self) -> list[Path]:
+        receipts = map(self.receipt, self.jobs)
+        return [receipt for receipt in receipts if is_untrue(receipt, self.config.output)]
+
+
+def wait_for_other_runs(plan: Plan) -> None:
+    """The lock lasts as long as this process."""
+    lock = plan.config.output / LOCK_FILE
+    if not try_lock(lock, _held):
+        print(f"Another run is using {plan.config.output}. Waiting for it.", file=sys.stderr)
+        try_lock(lock, _held, wait=True)
+        if former_jobs(plan.file).keys() != plan.jobs.keys() or plan.untrue_receipts():
+            raise SegfuseError("the other run had other settings or data. Run this one again.")
 
 
 def former_jobs(file: Path) -> dict[str, Job]:
@@ -124,10 +131,11 @@ def open_plan(files: Sequence[Path], overrides: Mapping[str, Any], is_main_proce
     inspection.refuse_faults()
     check_run(run)
     graph = Graph(run)
-    plan = Plan(config=config, jobs=graph.jobs, targets=graph.targets)
+    plan = Plan(config=config, jobs=graph.jobs, targets=graph.targets, images=graph.images_keys)
     plan._remember = inspection.remember
-    for job_id in plan.jobs:
-        void_if_untrue(plan.receipt(job_id), run.output)
+    if not is_locked(run.output / LOCK_FILE):  # a run that is under way needs its receipts
+        for receipt in plan.untrue_receipts():
+            receipt.unlink(missing_ok=True)
     if pending := plan.pending_writers():
         need = decimal(require_space(run, pending))
         print(f"The cache and the labels will grow by about {need}.", file=sys.stderr)

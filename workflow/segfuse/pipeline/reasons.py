@@ -13,13 +13,20 @@ def reasons(plan: Plan) -> Iterator[str]:
     former, run = {job.title: job for job in former_jobs(plan.file).values()}, Run(plan.config)
     writers, redone = plan.pending_writers(), set[str]()
     for job_id, job in plan.jobs.items():
-        after = [name for name in job.origins if name in redone]
+        newer = {plan.jobs[each].title for each in job.needs if _is_newer(plan, each, job_id)}
+        after = [name for name in job.origins if name in redone or name in newer]
         if job.title not in redone and (after or not plan.receipt(job_id).exists()):
             redone.add(job.title)
             line = f"{job.title}: {_reason(job, former.get(job.title), after)}"
             if job.subject and job.rule in ("run_network", "import_predictions"):
                 line += _images_to_predict(run, job.subject) if writers.get(job.subject) else ""
             yield line
+
+
+def _is_newer(plan: Plan, one: str, other: str) -> bool:
+    """As after a run that stopped short of the other."""
+    times = [it.stat().st_mtime_ns for it in map(plan.receipt, (one, other)) if it.exists()]
+    return len(times) == 2 and times[0] > times[1]
 
 
 def _reason(job: Job, former: Job | None, after: list[str]) -> str:

@@ -18,12 +18,15 @@ def write_receipt(receipt: Path, files: Iterable[Path], root: Path) -> None:
     write_atomically(receipt, json.dumps(stamps).encode())
 
 
-def void_if_untrue(receipt: Path, root: Path) -> None:
+def is_untrue(receipt: Path, root: Path) -> bool:
     """A job whose files are gone or changed runs again, and redoes only what it finds amiss."""
-    if receipt.exists():
+    try:
         stamps = json.loads(receipt.read_bytes())
-        if any(_stamp(f"{root}/{name}") != stamp for name, stamp in stamps.items()):
-            receipt.unlink()
+    except FileNotFoundError:
+        return False
+    except ValueError:  # as after a power cut
+        return True
+    return any(_stamp(f"{root}/{name}") != stamp for name, stamp in stamps.items())
 
 
 def _stamp(path: str) -> str:

@@ -1,6 +1,7 @@
 """What the jobs of a run have measured, gathered for its tables."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 
 from segfuse.config.students import LABELS, labels_name
@@ -9,11 +10,23 @@ from segfuse.report import scores, seeds, students, synthia
 from segfuse.report.scores import Score
 from segfuse.storage.hashing import digest
 
-TABLES = (scores.FILE_NAME, seeds.FILE_NAME, students.FILE_NAME, synthia.FILE_NAME)
+CAVEATS = "scores-caveats.txt"
+TABLES = (CAVEATS, scores.FILE_NAME, seeds.FILE_NAME, students.FILE_NAME, synthia.FILE_NAME)
 
 
 def cost_file(run: Run, group: str) -> Path:
     return run.work / "costs" / f"{digest(group)}.json"
+
+
+def caveats(run: Run) -> Iterator[str]:
+    splits = {name for name, split in run.config.splits.items() if not split.scenes}
+    for seen in sorted(splits & {"target", "source"}) if "validation" in splits else []:
+        known, frames = {each.digest for each in run.frames(seen)}, run.scored_frames("validation")
+        if count := sum(frame.digest in known for frame in frames):
+            yield (
+                f"The validation score is not a held-out one: {count} of its {len(frames)} images "
+                f"are also {seen} images."
+            )
 
 
 class Results:
@@ -36,6 +49,8 @@ class Results:
             tables[scores.FILE_NAME] = scores.scores_csv(self.scores, classes)
         if self.scores and synthia.subsets(classes):
             tables[synthia.FILE_NAME] = synthia.synthia_csv(self.scores, classes)
+        if lines := list(caveats(self.run)):
+            tables[CAVEATS] = "\n".join([*lines, ""]).encode()
         if self.spreads:
             tables[seeds.FILE_NAME] = seeds.seeds_csv(self.spreads, classes)
         if self.students:

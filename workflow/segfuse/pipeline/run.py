@@ -1,6 +1,6 @@
 """A config at work: its images, its teachers, and the place of everything that it makes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from segfuse.cache.store import CachedPredictions
 from segfuse.config.schema import Config
 from segfuse.config.sections import FormerStudent
 from segfuse.config.students import LABELS, STUDENT, round_folder
-from segfuse.data.images import Frame, find_frames
+from segfuse.data.images import Frame, find_frames, frames_key
 from segfuse.data.masks import LabelSource, MaskFolder, require_files
 from segfuse.errors import SegfuseError, blamed_on, listed
 from segfuse.judging.features import Features
@@ -56,6 +56,8 @@ class Run:
         self.cache = config.cache_folder
         self.work = config.output / WORK
         self.digest_memo = self.work / "digests-v1.json"
+        self.planned_images: Mapping[str, str] = {}
+        """For a job: the key that each split's images had when the run began."""
         self._frames: dict[str, list[Frame]] = {}
         recall_digests(self.digest_memo)
 
@@ -67,6 +69,11 @@ class Run:
             if split == "calibration" and given.labels:
                 with blamed_on("calibration.labels"):
                     frames = MaskFolder(given.labels, self.classes).labelled(frames)
+            if split in self.planned_images and self.planned_images[split] != frames_key(frames):
+                raise SegfuseError(
+                    f"the images in {given.images} are not those that this run began with. If "
+                    "their disk is mounted here, run the same command again."
+                )
             self._frames[split] = frames
         return self._frames[split]
 

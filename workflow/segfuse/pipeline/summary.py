@@ -1,27 +1,14 @@
 """The last words of a run: the scores, and where the results are."""
 
-from collections.abc import Iterator
-
 from rich.console import Console
 
 from segfuse.config.students import LABELS, student_folder
 from segfuse.pipeline.plan import Plan
-from segfuse.pipeline.results import Results
+from segfuse.pipeline.results import CAVEATS, Results, caveats
 from segfuse.pipeline.run import Run
 from segfuse.policies import files as policy_files
 from segfuse.report import diagnostics, scores, seeds, students
 from segfuse.training import curves
-
-
-def caveats(run: Run) -> Iterator[str]:
-    splits = {name for name, split in run.config.splits.items() if not split.scenes}
-    for seen in sorted(splits & {"target", "source"}) if "validation" in splits else []:
-        known, frames = {each.digest for each in run.frames(seen)}, run.scored_frames("validation")
-        if count := sum(frame.digest in known for frame in frames):
-            yield (
-                f"The validation score is not a held-out one: {count} of its {len(frames)} images "
-                f"are also {seen} images."
-            )
 
 
 def print_summary(plan: Plan) -> None:
@@ -42,7 +29,7 @@ def print_summary(plan: Plan) -> None:
             console.print(students.students_table(results.students, results.scores))
         if results.scores:
             console.print(scores.miou_table(results.scores), *caveats(run), sep="\n")
-        places += [("Table", name, "write_scores") for name in results.tables()]
+        places += [("Table", name, "write_scores") for name in results.tables() if name != CAVEATS]
     for title, name, rule in places:
         if rule in done:
             console.print(f"{title + ':':10}{run.output / name}")

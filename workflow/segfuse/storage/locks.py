@@ -16,3 +16,8 @@ def try_lock(file: Path, holder: ExitStack, wait: bool = False) -> bool:
     except OSError:  # some clusters' file systems have no locks
         pass
     return True
+
+
+def is_locked(file: Path) -> bool:
+    with ExitStack() as holder:
+        return file.exists() and not try_lock(file, holder)

@@ -30,6 +30,10 @@ class FolderTeacher:
         self.form = form
         self.class_map = class_map
         self.has_class = class_map.has_class
+        # The names of its classes count, since they decide what a colour means.
+        self._reading = digest(
+            form.layout, form.values, class_map.own, class_map.targets, self.has_class
+        )
         self.masks = files_by_name(folder, [".png"])
         self.maps = files_by_name(folder, SUFFIXES)
 
@@ -51,8 +55,7 @@ class FolderTeacher:
     def key(self, frame: Frame) -> str:
         files = self.masks.get(frame.name), self.maps.get(frame.name)
         contents = [file and file_digest(file) for file in files]
-        reading = self.form.layout, self.form.values, self.class_map.targets, self.has_class
-        return digest(VERSION, contents, reading, frame.digest)
+        return digest(VERSION, contents, self._reading, frame.digest)
 
     def has_softmax(self, frame: Frame) -> bool:
         return frame.name in self.maps
