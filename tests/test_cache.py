@@ -6,12 +6,15 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import zarr
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from projects import Project, read, work_done
 from segfuse.errors import SegfuseError
 from segfuse.pipeline.disk import require_space
 from segfuse.pipeline.run import Run
+from segfuse.storage import memo
 
 SMALL = {"factory": "nets:Small"}
 
@@ -95,3 +98,19 @@ def test_two_runs_share_a_cache_and_pruning_spares_both(segfuse, tmp_path):
     assert run(first, "carer") == set()
     assert all(note.exists() for note in notes)
     assert "no segfuse cache" in segfuse("cache", first / "images", "--prune", fails=True)
+
+
+@given(st.dictionaries(st.text(), st.binary(min_size=16, max_size=16)), st.integers(0, 9))
+def test_the_memo_of_digests_is_a_dict_that_forgets_what_goes_unused(entries, most_loose):
+    first, second, third = memo.Memo(), memo.Memo(), memo.Memo()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(memo, "MOST_LOOSE", most_loose)
+        for text, value in entries.items():
+            assert first.get(text) is None
+            first.put(text, value)
+    assert {text: first.get(text) for text in entries} == entries
+    second.load(first.dump())
+    used = {text: second.get(text) for text in list(entries)[::2]}
+    third.load(second.dump())
+    assert [third.get(text) for text in entries] == [used.get(text) for text in entries]
+    assert used.items() <= entries.items()

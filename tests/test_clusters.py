@@ -81,7 +81,7 @@ def test_slurm_gives_the_local_labels_though_jobs_are_requeued_and_cancelled(
     ]
     assert [job.split()[:2] for job in jobs if not job.startswith("gpu")] == [
         ["cpu", "COMPLETED"]
-    ] * 4
+    ] * 3
     assert "Restarts=1" in "".join(ask("scontrol", "show", "job", requeued))
 
 

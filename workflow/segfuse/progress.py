@@ -12,7 +12,9 @@ log = logging.getLogger(__name__)
 
 
 def show_messages(prefix: str = "") -> None:
-    logging.basicConfig(format=prefix.replace("%", "%%") + "%(message)s")
+    handler = logging.StreamHandler()
+    handler.addFilter(logging.Filter("segfuse"))  # Snakemake prints its own
+    logging.basicConfig(format=prefix.replace("%", "%%") + "%(message)s", handlers=[handler])
     logging.getLogger("segfuse").setLevel(logging.INFO)
 
 

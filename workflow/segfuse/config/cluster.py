@@ -1,5 +1,6 @@
 """The section `cluster`. docs/clusters.md explains each key."""
 
+from math import ceil
 from typing import Annotated
 
 from pydantic import Field, PositiveInt
@@ -19,5 +20,5 @@ class ClusterSettings(Settings):
     gpus: bool = True
     images_per_job: PositiveInt = 500
 
-    def shards(self, images: int) -> int:
-        return min(-(-images // self.images_per_job), MOST_SHARDS)
+    def shards(self, images: int, is_light: bool) -> int:
+        return min(ceil(images / self.images_per_job / (10 if is_light else 1)), MOST_SHARDS)

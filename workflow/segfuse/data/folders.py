@@ -1,6 +1,7 @@
 """Finding files."""
 
 import os
+import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
@@ -13,11 +14,14 @@ def refuse(fault: SegfuseError) -> None:
 
 def files_by_name(
     folder: Path, suffixes: Collection[str], on_twins: Callable[[SegfuseError], None] = refuse
-) -> dict[str, Path]:
-    """The files below `folder` with one of the suffixes, by relative path less the suffix."""
+) -> dict[str, str]:
+    """The files below `folder` with one of the suffixes, by relative path less the suffix.
+
+    They are text, since a `Path` takes four times the memory, and there may be many.
+    """
     if not folder.is_dir():
         raise SegfuseError(f"{folder} is not a folder. Check the path.")
-    files: dict[str, Path] = {}
+    files: dict[str, str] = {}
     for relative in sorted(_walk(folder.resolve(), "", ())):
         name, _, suffix = relative.rpartition(".")
         if f".{suffix.lower()}" in suffixes:
@@ -25,7 +29,7 @@ def files_by_name(
                 cause = "differ only in their suffix, so both would stand for the same image"
                 twins = f"{files[name]} and {folder / relative}"
                 on_twins(SegfuseError(f"{twins} {cause}. Rename or remove one."))
-            files.setdefault(name, folder / relative)
+            files.setdefault(sys.intern(name), f"{folder}/{relative}")
     return files
 
 

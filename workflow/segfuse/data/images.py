@@ -18,7 +18,7 @@ QUARTER_TURNS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
 
 
 @contextmanager
-def open_image(path: Path) -> Iterator[Image.Image]:
+def open_image(path: Path | str) -> Iterator[Image.Image]:
     try:
         with Image.open(path) as image:
             yield image
@@ -33,11 +33,15 @@ class Frame:
     """An image. Its `name`, the relative path less the suffix, pairs it with its other files."""
 
     name: str
-    path: Path
+    file: Path | str
+
+    @property
+    def path(self) -> Path:
+        return Path(self.file)
 
     @cached_property
     def digest(self) -> str:
-        return file_digest(self.path)
+        return file_digest(self.file)
 
     @cached_property
     def shape(self) -> tuple[int, int]:

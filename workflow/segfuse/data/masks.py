@@ -35,7 +35,7 @@ class MaskFolder:
     def __init__(self, folder: Path, classes: Classes):
         self.folder = folder
         self.classes = classes
-        self.files: dict[str, Path] = {}
+        self.files: dict[str, str] = {}
         self._id_tables: dict[str, Labels] = {}
         tables = {}
         found = files_by_name(folder, [".png"])
@@ -69,7 +69,7 @@ class MaskFolder:
         return content if table is None else digest(content, table.tobytes().hex())
 
     def labels(self, frame: Frame) -> Labels:
-        path, table = self.files[frame.name], self._id_tables.get(frame.name)
+        path, table = Path(self.files[frame.name]), self._id_tables.get(frame.name)
         if table is not None:
             return table[read_mask(path, frame)]
         with open_image(path) as mask, blamed_on(path):
@@ -92,7 +92,7 @@ def require_files(frames: Iterable[Frame], present: Container[str], folder: Path
         )
 
 
-def read_mask(path: Path, frame: Frame, classes: Classes | None = None) -> Labels:
+def read_mask(path: Path | str, frame: Frame, classes: Classes | None = None) -> Labels:
     """Without classes, any id will do."""
     with open_image(path) as image, blamed_on(path):
         ids = _ids(image, classes) if classes else np.asarray(image)
@@ -103,7 +103,7 @@ def _ids(mask: Image.Image, classes: Classes) -> NDArray[Any]:
     return ids_by_colour(mask, classes) if is_picture(mask, classes) else np.asarray(mask)
 
 
-def _checked(ids: NDArray[Any], path: Path, frame: Frame, classes: int) -> Labels:
+def _checked(ids: NDArray[Any], path: Path | str, frame: Frame, classes: int) -> Labels:
     if ids.ndim != 2:
         raise SegfuseError(
             f"{path} has colour channels, not class ids. Save it as a grey or palette PNG."

@@ -62,7 +62,9 @@ def _cache_bytes(run: Run, name: str, split: str, is_ready: bool) -> float:
     def limit(frame: Frame) -> float:
         if not isinstance(teacher, FolderTeacher):
             return float("inf")
-        return 1.2 * teacher.maps[frame.name].stat().st_size if teacher.has_softmax(frame) else 0
+        return (
+            1.2 * Path(teacher.maps[frame.name]).stat().st_size if teacher.has_softmax(frame) else 0
+        )
 
     return sum(size(prod(f.shape), limit(f)) for f in predictions.missing(run.frames(split)))
 

@@ -219,7 +219,8 @@ class Graph:
     def cached(self, rule: str, name: str, origin: list[str]) -> list[str]:
         splits = self.run.cached_splits(name)
         inputs = origin + [self._images[split] for split in splits]
-        count = self.config.cluster.shards(sum(map(self.run.image_count, splits)))
+        images = sum(map(self.run.image_count, splits))
+        count = self.config.cluster.shards(images, is_light=rule not in ON_A_GPU)
         settings = self._place(), self.run.softmax_scale(name), count
         return [self.add(rule, name, inputs, settings, shard=Shard(n, count)) for n in range(count)]
 

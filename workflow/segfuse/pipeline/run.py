@@ -55,7 +55,7 @@ class Run:
         )
         self.cache = config.cache_folder
         self.work = config.output / WORK
-        self.digest_memo = self.work / "digests-v1.json"
+        self.digest_memo = self.work / "digests-v1.bin"
         self.planned_images: Mapping[str, str] = {}
         """For a job: the key that each split's images had when the run began."""
         self._frames: dict[str, list[Frame]] = {}

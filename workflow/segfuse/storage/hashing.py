@@ -2,14 +2,15 @@
 
 import hashlib
 import json
+import os
 from pathlib import Path
 
 from segfuse.storage.atomic import write_atomically
+from segfuse.storage.memo import Memo
 
 LENGTH = 32  # hex digits of SHA-256
 
-_remembered: dict[str, str] = {}
-_used: dict[str, str] = {}
+_memo = Memo()
 
 
 def digest(*values: object) -> str:
@@ -21,22 +22,21 @@ def bytes_digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:LENGTH]
 
 
-def file_digest(path: Path) -> str:
+def file_digest(path: Path | str) -> str:
     """The key of a file's bytes, which are read again only if the file may have changed."""
-    status = path.stat()
+    status = os.stat(path)  # noqa: PTH116 (a Path costs more than the call, and there are many)
     # Unlike the mtime, the ctime cannot be set back.
     stamp = f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {path}"
-    if stamp not in _remembered:
-        with path.open("rb") as file:
-            _remembered[stamp] = hashlib.file_digest(file, "sha256").hexdigest()[:LENGTH]
-    _used[stamp] = _remembered[stamp]
-    return _used[stamp]
+    if not (found := _memo.get(stamp)):
+        with Path(path).open("rb") as file:
+            _memo.put(stamp, found := hashlib.file_digest(file, "sha256").digest()[: LENGTH // 2])
+    return found.hex()
 
 
 def recall_digests(memo: Path) -> None:
     if memo.exists():
-        _remembered.update(json.loads(memo.read_bytes()))
+        _memo.load(memo.read_bytes())
 
 
 def remember_digests(memo: Path) -> None:
-    write_atomically(memo, json.dumps(_used).encode())
+    write_atomically(memo, _memo.dump())

@@ -85,7 +85,8 @@ class FolderTeacher:
         return self._as_softmax(self._scores(frame))
 
     def _scores(self, frame: Frame) -> Scores:
-        return read_scores(self.maps[frame.name], len(self.class_map.own), frame.shape, self.form)
+        file = Path(self.maps[frame.name])
+        return read_scores(file, len(self.class_map.own), frame.shape, self.form)
 
     def _as_softmax(self, scores: Scores) -> Softmax:
         own, certainty = scores
