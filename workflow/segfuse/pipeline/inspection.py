@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -14,8 +15,7 @@ from segfuse.errors import SegfuseError
 from segfuse.parallel import parallel_map
 from segfuse.pipeline.run import Run
 from segfuse.progress import with_progress
-from segfuse.storage.atomic import write_atomically
-from segfuse.storage.hashing import digest, remember_digests
+from segfuse.storage.hashing import digest, used_digests
 from segfuse.teachers.folder import FolderTeacher
 from segfuse.teachers.kinds.predictions import PredictionsSettings
 
@@ -48,9 +48,10 @@ class Inspection:
             heading = [f"there are {count} faults to put right first."] if count > 1 else []
             raise SegfuseError("\n  ".join(heading + lines))
 
-    def remember(self) -> None:
-        remember_digests(self.run.digest_memo)
-        write_atomically(self._memo, np.concatenate(self._sound).tobytes())
+    def findings(self) -> dict[Path, bytes]:
+        """The files that spare the next run this work."""
+        sound = np.concatenate(self._sound).tobytes()
+        return {self._memo: sound, self.run.digest_memo: used_digests()}
 
     def _inspect_output(self) -> None:
         run, config = self.run, self.run.config

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -35,8 +35,7 @@ class Plan(BaseModel):
     jobs: dict[str, Job]
     targets: dict[str, list[str]]
     images: dict[str, str]
-    _remember: Callable[[], None] = PrivateAttr()
-    """Stores what was found out about the user's files."""
+    _findings: dict[Path, bytes] = PrivateAttr(default_factory=dict)
 
     @property
     def file(self) -> Path:
@@ -87,11 +86,15 @@ class Plan(BaseModel):
         """Called once there are jobs to run, and never in a dry run."""
         run = Run(self.config)
         create_group(run.cache)
-        self._remember()
+        self.store_findings()
         write_atomically(self.file, self.model_dump_json(exclude_unset=True).encode())
         for receipt in (run.work / "receipts").glob("*/*.json"):
             if receipt.stem not in self.jobs:
                 receipt.unlink()
+
+    def store_findings(self) -> None:
+        while self._findings:
+            write_atomically(*self._findings.popitem())
 
     def untrue_receipts(self) -> list[Path]:
         receipts = map(self.receipt, self.jobs)
@@ -132,7 +135,7 @@ def open_plan(files: Sequence[Path], overrides: Mapping[str, Any], is_main_proce
     check_run(run)
     graph = Graph(run)
     plan = Plan(config=config, jobs=graph.jobs, targets=graph.targets, images=graph.images_keys)
-    plan._remember = inspection.remember
+    plan._findings = inspection.findings()
     if not is_locked(run.output / LOCK_FILE):  # a run that is under way needs its receipts
         for receipt in plan.untrue_receipts():
             receipt.unlink(missing_ok=True)
@@ -140,5 +143,5 @@ def open_plan(files: Sequence[Path], overrides: Mapping[str, Any], is_main_proce
         need = decimal(require_space(run, pending))
         print(f"The cache and the labels will grow by about {need}.", file=sys.stderr)
     if run.digest_memo.exists():
-        inspection.remember()
+        plan.store_findings()
     return plan

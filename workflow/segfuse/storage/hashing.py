@@ -5,7 +5,6 @@ import json
 import os
 from pathlib import Path
 
-from segfuse.storage.atomic import write_atomically
 from segfuse.storage.memo import Memo
 
 LENGTH = 32  # hex digits of SHA-256
@@ -38,5 +37,6 @@ def recall_digests(memo: Path) -> None:
         _memo.load(memo.read_bytes())
 
 
-def remember_digests(memo: Path) -> None:
-    write_atomically(memo, _memo.dump())
+def used_digests() -> bytes:
+    """For `recall_digests` in a later process."""
+    return _memo.dump()
