@@ -1,6 +1,6 @@
 # What a job needs, for `--sdm conda`. torch comes from PyPI, since conda-forge's is older.
 name: segfuse-cpu
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.14
   - pip

@@ -1,6 +1,6 @@
 # What a job needs, for `--sdm conda`. On Linux, torch from PyPI brings its own CUDA libraries.
 name: segfuse-cuda
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.14
   - pip

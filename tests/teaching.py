@@ -3,6 +3,7 @@
 import shutil
 
 import numpy as np
+import pytest
 import torch
 from PIL import Image
 from torch.nn import functional
@@ -47,7 +48,7 @@ class Lesson:
         run = Run(read_plan(plan.file).config)
         JOBS["run_network"](run, "it")
         cached = run.predictions("it", "target")
-        return [[array.read() for array in cached.arrays(f)] for f in run.frames("target")]
+        return [[array.read(pytest.fail) for array in cached.arrays(f)] for f in run.frames("target")]
 
     def check(self, teacher, definition, **config):
         """`definition` gives the probabilities (1, C, H, W) of a Pillow image."""

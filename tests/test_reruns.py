@@ -117,7 +117,7 @@ def test_ten_images_come_change_and_go_but_more_need_confirming(project, rerun):
     shutil.rmtree(project / "images/new")
     (project / "images/top.png").unlink()
     for confirmed in (None, 12):
-        with pytest.raises(SegfuseError, match=r"11 of 15 images have .* removed_images: 11"):
+        with pytest.raises(SegfuseError, match=r"11 of 15 images have .*removed_images: 11"):
             rerun(removed_images=confirmed)
     assert len(stamps(project)) == 15
     rerun(removed_images=11)
