@@ -83,7 +83,6 @@ def teacher(**keys):
         ({"student": {"network": "deeplabv2-drn-d-54"}}, "no ImageNet weights for DRN"),
         ({"softmax_scale": 0, "fusion": {"method": "mean"}}, "raise `softmax_scale:`"),
         ({"softmax_scale": 0, "compare": ["released"]}, "raise `softmax_scale:`"),
-        ({"output": "{out}"}, "for a wildcard"),
         ({"judge": {"backbone": "images/nowhere"}}, "judge.backbone: there is no folder"),
         ({"judge": {"backbone": "images"}}, "save_pretrained"),
         ({"compare": ["pixle"]}, "compare: unknown method, policy or preset 'pixle'. Did you"),

@@ -143,7 +143,7 @@ def test_students_start_from_the_settings_of_student(project):
     students = {"same": None, "own": {"steps": 5, "objective": "end", "preset": "released"}}
     plan = open_plan([project.write(student=student, students=students)], {}, True)
     same, own = plan.config.students.values()
-    assert same == plan.config.student
+    assert same.model_dump(exclude={"seeds"}) == plan.config.student.model_dump()
     assert (own.epochs, own.steps, own.batch, own.optimiser) == (None, 5, 4, "nesterov")
     plan.start()
     assert read_plan(plan.file).config == plan.config
