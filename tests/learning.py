@@ -46,6 +46,10 @@ def run_in_process(*config_files):
     return [plan.jobs[job_id] for job_id in pending]
 
 
+def run_here(project, **changes):
+    return run_in_process(project.write(**changes))
+
+
 def curve(project, column, output="out"):
     rows = read_table(project / output / "curves/it/curves.csv")
     return [float(row[column]) for row in rows if row[column]]

@@ -48,7 +48,9 @@ class Lesson:
         run = Run(read_plan(plan.file).config)
         JOBS["run_network"](run, "it")
         cached = run.predictions("it", "target")
-        return [[array.read(pytest.fail) for array in cached.arrays(f)] for f in run.frames("target")]
+        return [
+            [array.read(pytest.fail) for array in cached.arrays(f)] for f in run.frames("target")
+        ]
 
     def check(self, teacher, definition, **config):
         """`definition` gives the probabilities (1, C, H, W) of a Pillow image."""

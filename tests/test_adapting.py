@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import torch
 
-from learning import curve, run_in_process
-from projects import CLASSES, ROOT, read, save, work_done
+from learning import curve, run_here
+from projects import CLASSES, ROOT, read, save
 from segfuse.config.loading import load_config
 from segfuse.errors import SegfuseError
 from segfuse.networks.card import Card
@@ -143,7 +143,7 @@ def test_a_backbone_alone_cannot_label_images(project):
 
 
 def trained(project, **changes):
-    jobs = run_in_process(project.write(**changes))
+    jobs = run_here(project, **changes)
     return [job.subject for job in jobs if job.rule == "train_teacher"]
 
 
@@ -153,10 +153,7 @@ def test_a_start_is_one_job_and_only_what_depends_on_a_change_is_trained_again(p
         "plain": SHORT | {"train": "source_only"},
         "mrkld": SHORT | {"train": "mrkld", "start": {"steps": 1, "batch": 2}},
     }
-    printed = project.run(teachers=teachers)
-    assert {name for name in work_done(printed) if "train" in name} == {
-        f"train_teacher {name}" for name in teachers
-    }
+    assert trained(project, teachers=teachers) == ["plain", "cbst", "mrkld"]
     teachers["cbst"]["spatial_prior"] = True
     teachers["plain"]["inference"] = {"flip": True, "beta": 0}
     labels = Run(load_config([project.file], {})).predictions("plain", "target").key

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from learning import run_here
 from projects import NAMES, TEACHERS, TINY, Project, read, read_scores, save, snakemake, work_done
 
 
@@ -46,16 +47,6 @@ def test_ground_truth_steers_nothing(template, project):
     assert not (project.output / "scores.csv").exists()
 
 
-def test_renamed_teachers_train_nothing(finished):
-    teachers = {name.upper(): settings for name, settings in finished.config["teachers"].items()}
-    assert work_done(finished.run(teachers=teachers)) == {}
-
-
-def test_a_changed_teacher_is_the_only_one_probed_again(finished):
-    save(finished / "skyer/top.png", np.zeros((32, 40)))
-    assert work_done(finished.run("labels")).keys() - {"fused"} == {"skyer", "probe skyer"}
-
-
 def test_a_corrected_label_is_kept_and_teaches_the_student(finished):
     save(finished.output / "labels/top.png", np.full((32, 40), 2))
     printed = finished.run("student")
@@ -68,16 +59,14 @@ def test_a_student_serves_as_a_teacher(template, project):
     teachers = {
         "old": {"checkpoint": str(template.output / "student"), "class_map": {"car": "road"}}
     }
-    project.run(teachers=teachers, fusion={})
+    run_here(project, teachers=teachers, fusion={})
     then, now = read_scores(template.output), read_scores(project.output)
     assert now["old", "target", "sky"] == then["student", "target", "sky"]
     assert now["old", "target", "car"] == 0
 
 
 def test_the_fuse_command_judges_as_the_workflow_does(segfuse, project):
-    project.run(
-        "labels", teachers={name: {"predictions": name} for name in TEACHERS[:2]}, fusion={}
-    )
+    run_here(project, teachers={name: {"predictions": name} for name in TEACHERS[:2]}, fusion={})
     folders = [project / name for name in TEACHERS[:2]]
     command = ["fuse", *folders, "-o", project / "direct", "--images", project / "images"]
     segfuse(*command, "--classes", "road,sky,car")

@@ -7,7 +7,7 @@ from statistics import mean, stdev
 import numpy as np
 import pytest
 
-from learning import run_in_process
+from learning import run_here
 from projects import CLASSES, NAMES, TINY, Project, read, read_scores, read_table, save, work_done
 from segfuse.config.loading import load_config
 from segfuse.data.classes import BUILT_IN
@@ -23,10 +23,6 @@ STUDENTS = {
     "voted": {"fusion": "pixel"},
     "best": {"objective": "oracle"},
 }
-
-
-def run_here(project, **changes):
-    run_in_process(project.write(**changes))
 
 
 def weights(project, folder):

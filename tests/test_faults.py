@@ -13,7 +13,7 @@ from contextlib import suppress
 import pytest
 import zarr
 
-from learning import run_in_process
+from learning import run_here, run_in_process
 from projects import Project, work_done
 from segfuse.pipeline.plan import open_plan
 from watching import counted, label_files, start, wait_for
@@ -49,7 +49,7 @@ def test_after_a_kill_the_same_command_gives_the_same_labels(project, witness, t
 
 
 def test_a_killed_writers_draft_is_cleared_away(project):
-    run_in_process(project.write())
+    run_here(project)
     expected = label_files(project)
     (project.output / "labels/top.png").rename(project.output / f"labels/a/.{32 * 'f'}.tmp")
     run_in_process(project.file)
@@ -58,7 +58,7 @@ def test_a_killed_writers_draft_is_cleared_away(project):
 
 def test_two_copies_of_each_job_at_once(project, tmp_path):
     twin = Project(shutil.copytree(project.folder, tmp_path / "twin"))
-    run_in_process(twin.write())
+    run_here(twin)
     plan = open_plan([project.write()], {}, True)
     plan.start()
     every_job = (
@@ -125,7 +125,7 @@ def chunk(project, group, name="c.0.0"):
 @pytest.mark.parametrize("damage", [lambda b: b"", lambda b: b[:-3], lambda b: b[:-9] + bytes(9)])
 @pytest.mark.parametrize("place", [("labels",), ("softmax", "c.0.0.0"), ("labels", "zarr.json")])
 def test_damage_is_repaired_even_where_this_run_would_not_look(project, damage, place):
-    run_in_process(project.write())
+    run_here(project)
     file = chunk(project, *place)
     expected = zarr.open(file.parent, mode="r")[:]
     file.write_bytes(damage(file.read_bytes()))
@@ -134,7 +134,7 @@ def test_damage_is_repaired_even_where_this_run_would_not_look(project, damage, 
 
 
 def test_rot_that_leaves_no_trace_is_repaired_by_the_job_that_reads_it(project, caplog):
-    run_in_process(project.write())
+    run_here(project)
     file, expected = chunk(project, "labels"), label_files(project)
     status = file.stat()
     file.write_bytes(file.read_bytes()[:-9] + bytes(9))

@@ -10,6 +10,7 @@ import zarr
 from numpy.testing import assert_array_equal
 
 import definitions
+from learning import run_here
 from projects import NAMES, TEACHERS, Project, read, read_scores, read_table, save, work_done
 from segfuse.errors import SegfuseError
 from segfuse.judging.backbone import Backbone
@@ -57,7 +58,7 @@ def test_a_changed_teacher_describes_no_image_and_features_are_not_pruned(finish
 def test_scrambled_or_missing_ground_truth_changes_no_label(finished):
     def labels(output, **changes):
         fusion = WEIGHTED | {"min_certainty": 0.7}  # which shows the least change in a weight
-        finished.run(output=output, cache="out/cache", fusion=fusion, **changes)
+        run_here(finished, output=output, cache="out/cache", fusion=fusion, **changes)
         return [(finished / f"{output}/labels/{name}.png").read_bytes() for name in NAMES]
 
     expected = labels("true")
@@ -83,9 +84,9 @@ def test_calibration_overrules_the_teachers_and_counts_in_no_score(finished):
     shutil.copy(finished / "images/a/1.png", finished / "few-images/without-labels.png")
     teachers = {name: {"predictions": name} for name in ("right", "wrong", "worse")}
 
-    finished.run("labels", teachers=teachers)
+    run_here(finished, teachers=teachers)
     assert finished.policy()["sky"] != "right"
-    finished.run(calibration={"images": "few-images", "labels": "few-truth"})
+    run_here(finished, calibration={"images": "few-images", "labels": "few-truth"})
     assert_array_equal(finished.label("a/1"), read(finished / "truth/a/1.png"))
 
     counts = sum(

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from learning import run_in_process
+from learning import run_here, run_in_process
 from nets import Small
 from projects import TINY, read, save
 from segfuse.errors import SegfuseError
@@ -32,7 +32,7 @@ def rerun(project, witness, monkeypatch):
     def run(**changes):
         fused.clear()
         trained.clear()
-        run_in_process(project.write(**changes))
+        run_here(project, **changes)
         return witness.take_counts() | ({"fused": len(fused)} if fused else {}), set(trained)
 
     torch.save(Small(seed=1).state_dict(), project / "one.pth")
@@ -152,7 +152,7 @@ def test_what_is_deleted_or_cut_short(project, rerun, segfuse):
 
 
 def test_images_that_vanish_during_a_run_cost_no_labels(project):
-    run_in_process(project.write())
+    run_here(project)
     plan = open_plan([project.write(fusion={"method": "pixel"})], {}, True)
     plan.start()
     shutil.rmtree(project / "images/a")

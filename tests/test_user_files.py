@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
-from learning import run_in_process
+from learning import run_here
 from projects import CLASSES, NAMES, TEACHERS, read, read_scores, save
 from segfuse.data import cityscapes
 from segfuse.data.classes import BUILT_IN, palette
@@ -25,7 +25,7 @@ FOLDERS = ["images", "truth", *TEACHERS]
 
 
 def is_perfect(project):
-    run_in_process(project.write())
+    run_here(project)
     return read_scores(project.output)["labels", "target", "mean"] == 100
 
 
@@ -85,7 +85,7 @@ def test_colours_keep_their_classes_when_those_are_reordered(project):
         Image.fromarray(COLOURS[read(file)]).save(file)
     project.config["teachers"] = {"skyer": {"predictions": "skyer"}}
     for classes in (CLASSES, ("sky", "car", "road")):
-        run_in_process(project.write(classes=classes))
+        run_here(project, classes=classes)
         assert read_scores(project.output)["labels", "target", "sky"] == 100
 
 
@@ -192,7 +192,7 @@ def test_a_validation_score_on_target_images_says_so(project, capsys, segfuse):
     shutil.move(project / "images/val", project / "val")
     teacher = {"predictions": "skyer", "validation_predictions": "skyer/val"}
     validation = {"images": "val", "labels": "truth/val"}
-    run_in_process(project.write(teachers={"one": teacher}, validation=validation))
+    run_here(project, teachers={"one": teacher}, validation=validation)
     print_summary(read_plan(project.output / ".segfuse/plan.json"))
     warning = "not a held-out one: 1 of its 2 images are also target images"
     assert warning in capsys.readouterr().out

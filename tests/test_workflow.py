@@ -10,6 +10,7 @@ import zarr
 from numpy.testing import assert_array_equal
 
 import definitions
+from learning import run_here
 from projects import (
     CLASSES,
     NAMES,
@@ -90,14 +91,14 @@ def test_classes_are_mapped_merged_and_dropped(project):
         np.save(
             project / f"other/{name}.npy", np.array([60, 80, 70, 45], np.uint8).reshape(4, 1, 1)
         )
-    project.run(teachers={"other": {"predictions": "other", **own}}, fusion={})
+    run_here(project, teachers={"other": {"predictions": "other", **own}}, fusion={})
     assert project.policy() == {"road": None, "sky": "other", "car": "other"}
     assert project.label("top")[0, :5].tolist() == [2, 1, 2, 255, 255]
     assert cached(project, "softmax", "other", "top")[:, 0, 0].tolist() == [0, 80, 130]
 
     # Road is averaged over `roadie` alone, so its 155 there beats the (50 + 130) / 2 of car.
     teachers = project.config["teachers"] | {"roadie": {"predictions": "roadie"}}
-    project.run(teachers=teachers, fusion={"method": "mean"})
+    run_here(project, teachers=teachers, fusion={"method": "mean"})
     assert_array_equal(project.label("top"), read(project / "roadie/top.png"))
     assert not (project.output / "policy.yaml").exists()
 
