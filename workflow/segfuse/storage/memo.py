@@ -3,18 +3,21 @@
 from bisect import bisect_left
 from hashlib import blake2b
 from threading import Lock
+from typing import Final
 
 import numpy as np
 from numpy.typing import NDArray
 
-ENTRY = np.dtype([("key", "<i8"), ("value", "V16")])
-MOST_LOOSE = 10_000
+ENTRY = np.dtype([("key", np.int64), ("value", "V16")])
+MOST_LOOSE = 4096
+SIDES: Final = ("left", "right")
 
 
 class Memo:
     def __init__(self) -> None:
         self._lock, self._loose = Lock(), dict[int, bytes]()
-        self._arrange(np.empty(0, ENTRY), np.empty(0, bool))
+        self._entries, self._is_used = np.empty(0, ENTRY), np.empty(0, bool)
+        self._keys = self._entries["key"].data  # bisect reads this faster than an array
 
     def get(self, text: str) -> bytes | None:
         key = _key(text)
@@ -23,38 +26,37 @@ class Memo:
             if place == len(self._keys) or self._keys[place] != key:
                 return self._loose.get(key)
             self._is_used[place] = True
-            return bytes(self._values[16 * place : 16 * place + 16])
+            return bytes(self._entries["value"][place])
 
     def put(self, text: str, value: bytes) -> None:
         with self._lock:
             self._loose[_key(text)] = value
             if len(self._loose) > MOST_LOOSE:
-                self._absorb(b"")
+                self._absorb_loose()
 
     def load(self, content: bytes) -> None:
+        """What `dump` gave."""
         with self._lock:
-            self._absorb(content)
+            self._insert(np.frombuffer(content, ENTRY, len(content) // ENTRY.itemsize), False)
 
     def dump(self) -> bytes:
         """Only the entries that this process has used."""
         with self._lock:
-            self._absorb(b"")
-            return self._entries()[self._is_used].tobytes()
+            self._absorb_loose()
+            return self._entries[self._is_used].tobytes()
 
-    def _entries(self) -> NDArray[np.void]:
-        return np.rec.fromarrays([self._keys, np.frombuffer(self._values, "V16")], dtype=ENTRY)
-
-    def _absorb(self, content: bytes) -> None:
-        loose = np.array(list(self._loose.items()), ENTRY)
-        stored = np.frombuffer(content, ENTRY, len(content) // ENTRY.itemsize)
-        is_used = [self._is_used, np.ones(len(loose), bool), np.zeros(len(stored), bool)]
-        self._arrange(np.concatenate([self._entries(), loose, stored]), np.concatenate(is_used))
+    def _absorb_loose(self) -> None:
+        self._insert(np.array(sorted(self._loose.items()), ENTRY), True)
         self._loose.clear()
 
-    def _arrange(self, entries: NDArray[np.void], is_used: NDArray[np.bool_]) -> None:
-        keys, firsts = np.unique(entries["key"], return_index=True)
-        self._keys, self._values = keys.data, entries["value"][firsts].tobytes()
-        self._is_used = is_used[firsts]
+    def _insert(self, ordered: NDArray[np.void], is_used: bool) -> None:
+        keys = self._entries["key"]
+        starts, ends = (keys.searchsorted(ordered["key"], side) for side in SIDES)
+        is_new = starts == ends
+        self._is_used[starts[~is_new]] |= is_used
+        self._entries = np.insert(self._entries, starts[is_new], ordered[is_new])
+        self._is_used = np.insert(self._is_used, starts[is_new], is_used)
+        self._keys = self._entries["key"].data
 
 
 def _key(text: str) -> int:
