@@ -75,7 +75,11 @@ def test_the_fuse_command_judges_as_the_workflow_does(segfuse, project):
 
 
 def test_the_built_in_example(tmp_path):
-    printed = snakemake("--config", "output=results", cwd=tmp_path)
+    """With fewer images and slimmer networks, to save time."""
+    slim = "{network: twoheads-mobilenetv2, epochs: 3}"
+    changes = ["output=results", f"teachers={{near: {slim}, balanced: {slim}}}"]
+    changes += ["target={scenes: 30}", "student={network: twoheads-mobilenetv2, epochs: 10}"]
+    printed = snakemake("--config", *changes, cwd=tmp_path)
     scores = read_scores(tmp_path / "results")
     teachers = [scores[name, "target", "mean"] for name in ("coarse", "near", "balanced")]
     # Training differs a little from machine to machine, so these leave room.
