@@ -8,8 +8,9 @@ run: .venv/installed
 	$(BIN)/snakemake --cores all
 
 # Unless torch's idle threads go to sleep soon, two workers slow each other down sixfold.
+# Reordered by their number of tests, the slowest files would come last.
 test: lint
-	GOMP_SPINCOUNT=1000 $(BIN)/pytest --numprocesses 2 --dist loadfile --durations 10
+	GOMP_SPINCOUNT=1000 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 10
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
