@@ -52,10 +52,13 @@ class MaskFolder:
                         tables[kind] = cityscapes.id_table(kind, classes)
                 self.files[image], self._id_tables[image] = path, tables[kind]
 
-    def labelled(self, frames: Sequence[Frame]) -> list[Frame]:
-        """Those that have a file here. No file may be left over."""
+    def refuse_empty(self) -> None:
         if not self.files:
             raise SegfuseError(f"{self.folder} holds no .png files. Check the path.")
+
+    def labelled(self, frames: Sequence[Frame]) -> list[Frame]:
+        """Those that have a file here. No file may be left over."""
+        self.refuse_empty()
         if strays := sorted(self.files.keys() - {frame.name for frame in frames}):
             raise SegfuseError(
                 f"there is no image for {listed(self.files[name] for name in strays)}. "

@@ -74,7 +74,8 @@ class Inspection:
         run.know_frames(split, frames)
         frames = self._each(key, frames, lambda frame: frame.digest, Frame.verify)
         if masks:
-            self._inspect_masks(f"{split}.labels", masks, frames)
+            with self._noted(f"{split}.labels"):
+                self._inspect_masks(f"{split}.labels", masks, frames)
         for name, teacher in run.config.teachers.items():
             has_folder = isinstance(teacher, PredictionsSettings) and teacher.folder(split)
             if has_folder and split in run.splits_of(name):
@@ -82,10 +83,7 @@ class Inspection:
                     self._inspect_predictions(f"teachers.{name}", run.teacher(name, split), frames)
 
     def _inspect_masks(self, key: str, masks: MaskFolder, frames: list[Frame]) -> None:
-        if not masks.files:
-            return self._note(
-                key, SegfuseError(f"{masks.folder} holds no .png files. Check the path.")
-            )
+        masks.refuse_empty()
 
         def identify(frame: Frame) -> str:
             require_files([frame], masks.files, masks.folder)
@@ -95,10 +93,8 @@ class Inspection:
 
     def _inspect_predictions(self, key: str, teacher: object, frames: list[Frame]) -> None:
         assert isinstance(teacher, FolderTeacher)
-        if not (names := teacher.masks.keys() | teacher.maps.keys()):
-            raise SegfuseError(
-                f"{teacher.folder} holds no .png, .npy or .npz files. Check the path."
-            )
+        teacher.refuse_empty()
+        names = teacher.masks.keys() | teacher.maps.keys()
 
         def identify(frame: Frame) -> str:
             require_files([frame], names, teacher.folder)

@@ -42,4 +42,4 @@ def _reason(job: Job, former: Job | None, after: list[str]) -> str:
 def _images_to_predict(run: Run, name: str) -> str:
     splits = run.cached_splits(name)
     missing = sum(len(run.predictions(name, each).missing(run.frames(each))) for each in splits)
-    return f" ({missing} of {sum(len(run.frames(each)) for each in splits)} images to predict)"
+    return f" ({missing} of {sum(map(run.image_count, splits))} images to predict)"

@@ -37,6 +37,10 @@ class FolderTeacher:
         self.masks = files_by_name(folder, [".png"])
         self.maps = files_by_name(folder, SUFFIXES)
 
+    def refuse_empty(self) -> None:
+        if not (self.masks or self.maps):
+            raise SegfuseError(f"{self.folder} holds no .png, .npy or .npz files. Check the path.")
+
     def require(self, frames: Sequence[Frame], softmax: bool) -> None:
         require_files(frames, self.masks | self.maps, self.folder)
         if softmax and (bare := [frame.name for frame in frames if not self.has_softmax(frame)]):

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from segfuse.data.images import Frame
-from segfuse.errors import SegfuseError
 from segfuse.teachers.folder import FolderTeacher
 from segfuse.teachers.softmax_files import read_maps
 
@@ -32,10 +31,7 @@ class SoftmaxFrame(MaskFrame):
 def stand_in_frames(teachers: Collection[FolderTeacher]) -> list[Frame]:
     """One for each name that any teacher has, sized as a label map or the largest softmax map."""
     for teacher in teachers:
-        if not (teacher.masks or teacher.maps):
-            raise SegfuseError(
-                f"{teacher.folder} holds no .png, .npy or .npz files. Check the path."
-            )
+        teacher.refuse_empty()
     masks = {name: path for teacher in teachers for name, path in teacher.masks.items()}
     frames: list[Frame] = [MaskFrame(name, path) for name, path in masks.items()]
     for name in {name for teacher in teachers for name in teacher.maps} - masks.keys():
