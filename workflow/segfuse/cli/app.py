@@ -134,6 +134,18 @@ def export(
 
 
 @app.command()
+def export_labels(
+    config: ConfigArgument,
+    layout: Annotated[str, Option("--format", help="mmseg, cityscapes or voc (for CVAT).")],
+    output: Annotated[Path, Option("--output", "-o", help="The folder for the data set.")],
+) -> None:
+    """Export a run's labels in a layout that another tool reads."""
+    from segfuse.cli.export_labels import export_labels
+
+    export_labels(config, layout, output)
+
+
+@app.command()
 def cache(
     place: Annotated[Path, Argument(help="A cache, an output folder or a config.")] = Path(
         "results"
