@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=workflow/segfuse/config/schema.json
 # The built-in example. It needs no data set: its street scenes are synthetic.
 # For your own data, write a config like it: docs/config.md explains every key.
 

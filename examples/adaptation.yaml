@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../workflow/segfuse/config/schema.json
 # Trains six teachers on the built-in scenes, five of them adapted from noon to dusk, then fuses
 # and distils them. docs/adaptation.md explains the methods and their keys.
 #

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../workflow/segfuse/config/schema.json
 # The paper's whole experiment from GTA5 to Cityscapes. It has not been run at full scale:
 # docs/paper.md says where the data goes, and what the authors report.
 #

@@ -4,16 +4,9 @@ import re
 
 import pytest
 
-from projects import CLASSES, ROOT, save
-from segfuse.config import schema, sections
-from segfuse.config.cluster import ClusterSettings
-from segfuse.config.fusion import FusionSettings
-from segfuse.config.students import FurtherStudent
+from projects import CLASSES, save
 from segfuse.errors import SegfuseError
-from segfuse.judging.settings import JudgeSettings
 from segfuse.pipeline.plan import open_plan
-from segfuse.training.methods.settings import METHODS
-from segfuse.training.recipe import ProbeRecipe
 
 
 def plan(file, **overrides):
@@ -173,25 +166,3 @@ def test_a_file_of_the_user_in_the_way(project, name):
     (project.output / name).write_text("mine")
     with pytest.raises(SegfuseError, match=name.split("/")[0]):
         plan(project.write())
-
-
-def test_the_docs_explain_every_key():
-    models = [
-        schema.Config,
-        sections.Split,
-        ClusterSettings,
-        FusionSettings,
-        JudgeSettings,
-        ProbeRecipe,
-        FurtherStudent,
-        *METHODS.values(),
-    ]
-    keys = {
-        key for model in [*models, *sections.TEACHER_KINDS.values()] for key in model.model_fields
-    }
-    text = "".join(
-        (ROOT / f"docs/{page}.md").read_text()
-        for page in ("config", "teachers", "training", "adaptation", "clusters")
-    )
-    tables = re.findall(r"^\| Key .*\n(?:\|.*\n)+", text, re.M)
-    assert keys == set(re.findall(r"^\| `(\w+)` \|", "".join(tables), re.M))

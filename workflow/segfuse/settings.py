@@ -22,6 +22,8 @@ from segfuse.storage.yaml_files import Text
 
 
 class Settings(BaseModel):
+    """A field's docstring is its entry in the reference and the schema: see `make docs`."""
+
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
@@ -58,8 +60,16 @@ def _explain(fault: ErrorDetails) -> str:
     return f"{key}: {cause}" if key else cause
 
 
-def one_of(known: Collection[str], kind: str) -> BeforeValidator:
-    return BeforeValidator(lambda typed: match_name(typed, known, kind))
+class OneOf(BeforeValidator):
+    """It keeps the names, for the JSON Schema."""
+
+    known: Collection[str]
+
+
+def one_of(known: Collection[str], kind: str) -> OneOf:
+    validator = OneOf(lambda typed: match_name(typed, known, kind))
+    validator.known = known
+    return validator
 
 
 def or_word(word: str, kind: Any) -> PlainValidator:

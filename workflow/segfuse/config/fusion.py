@@ -24,9 +24,15 @@ SHORTHANDS = {
 
 class FusionSettings(FusionOptions):
     method: Annotated[str, one_of(METHODS, "fusion method")] = "channel"
+    """`channel`, `weighted`, `pixel` or `mean`."""
     policy: PolicySetting = "auto"
+    """For `channel`: `auto`, `certainty`, `agreement`, `oracle`, `random`, a teacher,
+    `{class: teacher}` or a file that holds such a mapping."""
     preset: Annotated[str, one_of(PRESETS, "preset")] | None = None
+    """`released` sets `kernel`, `fill`, `outsiders` and `min_certainty` [as the authors' code
+    does](fusion.md#options). Keys that you give override it."""
     seed: NonNegativeInt = 0
+    """For the judge's sample, and for the policy `random`."""
 
     @classmethod
     def completed(cls, keys: dict[str, Any]) -> dict[str, Any]:

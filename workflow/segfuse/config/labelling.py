@@ -76,21 +76,43 @@ AnyTeacher = Annotated[SerializeAsAny[Settings], BeforeValidator(_teacher)]
 
 
 class LabellingConfig(Settings):
-    output: Location
+    output: Location = Field(json_schema_extra={"default": "results"})  # `load_config` sets it
+    """Where the [outputs](outputs.md) go."""
     cache: Location | None = None
+    """Where the teachers' predictions are kept: by default, `cache` in `output`. Runs may share one
+    [cache](cache.md)."""
     softmax_scale: float = Field(default=1.0, ge=0, le=1)
+    """The size of cached softmax maps, as a share of the image's sides. 0 keeps only labels, which
+    is enough for all but the method `mean`, the objectives `end` and `end2`, and `channel` with a
+    `min_certainty`."""
     classes: ClassList
+    """`cityscapes`, `synthia` (16 of its 19), `scenes`, a list of names in the order of their ids,
+    or a number N for the names `0` to N - 1. No class may be named `mean`."""
     source: Split | None = None
+    """Labelled images for the teachers that are [trained here](adaptation.md)."""
     target: Split
+    """The [images](#images-and-labels) to label."""
     validation: Split | None = None
+    """Labelled images on which the student and the teachers are scored."""
     calibration: Split | None = None
+    """A few labelled images that [sharpen the judge](judge.md#calibration). They count in no
+    score."""
     teachers: dict[TeacherName, AnyTeacher] = Field(min_length=1)
+    """A name and [settings](#teachers) for each. `auto`, `certainty`, `agreement`, `oracle`,
+    `random`, `labels`, `student` and `start of ...` cannot name one."""
     fusion: FusionSettings = FusionSettings()
+    """How the teachers' predictions are [fused](#fusion) into labels."""
     compare: dict[Annotated[str, Field(min_length=1)], FusionSettings] = Field(default={})
+    """Other ways to fuse, which are [only scored](#comparing)."""
     judge: JudgeSettings = JudgeSettings()
+    """[The judge](#the-judge), which finds out which teacher to trust for each class."""
     probe: ProbeRecipe | None = None
+    """With [settings](#probes), or `{}`, the probes of `certainty` are full students. They do not
+    follow the settings of `student`."""
     cluster: ClusterSettings = ClusterSettings()
+    """[Account, partitions and the size of jobs](#cluster)."""
     removed_images: PositiveInt | None = None
+    """Confirms that [this many images](outputs.md#what-a-rerun-redoes) are gone on purpose."""
 
     @field_validator("teachers", mode="wrap")
     @classmethod

@@ -42,9 +42,13 @@ MOST_ROUNDS = 20
 
 class Config(LabellingConfig):
     student: StudentSettings | None = StudentSettings()
+    """The [settings](#students) of the network that learns from the labels, or `null` for none."""
     students: dict[StudentName, FurtherStudent] = Field(default={})
+    """[Further students](#further-students), by name."""
     seeds: Seeds | None = None
+    """Train each student [several times](experiments.md#seeds): a number, or a list of seeds."""
     rounds: int = Field(default=1, ge=1, le=MOST_ROUNDS)
+    """Each round's student [joins the teachers](experiments.md#rounds) of the next."""
 
     @field_validator("student", mode="before")
     @classmethod

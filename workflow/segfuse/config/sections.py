@@ -1,4 +1,4 @@
-"""The sections for data and teachers. docs/config.md explains each key."""
+"""The sections for data and teachers."""
 
 from typing import Self
 
@@ -16,8 +16,15 @@ from segfuse.training.methods.settings import TrainedSettings
 
 class Split(Settings):
     images: Location | None = None
+    """A folder of PNG, JPEG, BMP, TIFF, WebP or PPM files. Subfolders count, and hidden files do
+    not. Grey, RGBA and 16-bit images work, and an EXIF rotation is applied."""
     labels: Location | None = None
+    """A folder of ground truth, with a file for every image. For `target` it is optional, and only
+    scoring, the policy `oracle` and the objective `oracle` use it. For `calibration`, images
+    without a file are left out."""
     scenes: PositiveInt | None = None
+    """In place of `images` and `labels`: draw this many synthetic street scenes, at noon for
+    `source` and at dusk otherwise. Needs `classes: scenes`."""
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:

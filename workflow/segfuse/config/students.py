@@ -39,8 +39,12 @@ Seeds = Annotated[int | tuple[Seed, ...], BeforeValidator(_seeds)]
 
 class StudentSettings(Recipe):
     objective: Annotated[str, one_of([LABELS, *SOFT_OBJECTIVES, "oracle"], "objective")] = LABELS
+    """What it [learns from](training.md#objectives): `labels`, `end`, `end2` or `oracle`."""
     temperature: float = Field(default=1, ge=0.1, le=100)
+    """The temperature T of `end` and `end2`."""
     fusion: FusionSettings | None = None
+    """For `labels`: a fusion of its own, written like an entry of [`compare`](#comparing). By
+    default, the run's."""
 
     @model_validator(mode="after")
     def _suits_the_objective(self) -> Self:
@@ -60,7 +64,7 @@ class StudentSettings(Recipe):
 
 class FurtherStudent(StudentSettings):
     seeds: Seeds | None = None
-    """In place of the run's."""
+    """A number, or a list of seeds, in place of the run's."""
 
 
 class Student(NamedTuple):

@@ -24,8 +24,12 @@ def _backbone(typed: object) -> object:
 
 class JudgeSettings(Settings):
     backbone: Annotated[str | Path, BeforeValidator(_backbone)] = "facebook/dinov2-small"
+    """A vision transformer of the transformers library: a hub name or a folder."""
     patches: int = Field(default=1728, ge=16, le=16384)
+    """About how many patches it sees of an image, at most 16,384. Fewer are faster, and lose thin
+    things. A patch covers at least 4x4 pixels."""
     images: int = Field(default=200, ge=1, le=10000)
+    """The most target images that the judge is fitted on, up to 10,000."""
 
     def sample(self, frames: Sequence[Frame], seed: int) -> list[Frame]:
         """Further images leave most of the sample in place."""

@@ -23,7 +23,13 @@ def _odd(kernel: int) -> int:
 
 
 class FusionOptions(Settings):
-    kernel: Annotated[int, AfterValidator(_odd)] = 13
+    kernel: Annotated[int, AfterValidator(_odd)] = Field(
+        default=13, json_schema_extra={"minimum": 1, "not": {"multipleOf": 2}}
+    )
+    """For `channel`: the side of the window that settles conflicts. Any odd number."""
     fill: bool = False
+    """For `channel`: give unclaimed pixels a class."""
     outsiders: bool = False
+    """For `channel`: let a class win a contested pixel that it does not claim."""
     min_certainty: float = Field(default=0, ge=0, le=1)
+    """From 0 to 1: leave pixels unlabelled whose [certainty](fusion.md#options) is lower."""

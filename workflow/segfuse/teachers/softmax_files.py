@@ -22,7 +22,10 @@ class ArrayForm(Settings):
     """What the user has said of the files. The rest is told from each file."""
 
     layout: Annotated[str, one_of([FIRST, LAST], "layout")] | None = None
+    """Of the arrays: `classes_first` or `classes_last`. Needed only where the shape fits both."""
     values: Annotated[str, one_of([LOGITS, *CERTAINTIES], "kind of value")] | None = None
+    """`logits`, `probabilities` (0 to 1), `percent` (0 to 100) or `bytes` (0 to 255). Needed only
+    where a pixel's values add up to none of those, and no value is negative."""
 
 
 class Scores(NamedTuple):

@@ -1,4 +1,4 @@
-"""The settings of a training run. docs/training.md explains each key."""
+"""The settings of a training run."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -35,6 +35,7 @@ VERSION = 2  # raise it when the same recipe and data would give other weights
 
 EPOCHS, FEWEST_CROPS, MOST_CROPS = 35, 10_000, 400_000
 SHORTEST_SIDE = 32  # of a crop
+MOST_DROPOUT = 0.9
 FEWEST_TO_STOP_EARLY = 200  # with fewer images, those held back would be too few to judge by
 HELD_BACK_SHARE, MOST_HELD_BACK = 0.05, 100
 
@@ -53,9 +54,9 @@ def _dropout(typed: object) -> bool | float:
     with suppress(ValueError):
         return TypeAdapter(bool).validate_python(typed)
     with suppress(ValueError):
-        if 0 <= (rate := float(str(typed))) <= 0.9:
+        if 0 <= (rate := float(str(typed))) <= MOST_DROPOUT:
             return rate or False
-    raise SegfuseError("expected true, false, or a rate of up to 0.9.")
+    raise SegfuseError(f"expected true, false, or a rate of up to {MOST_DROPOUT}.")
 
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -77,43 +78,87 @@ class Recipe(Settings):
     """For a method that needs a trained network: the method that usually trains it."""
 
     network: NetworkName = "deeplabv3plus-mobilenetv2"
+    """Any of the [networks](teachers.md#networks)."""
     weights: Annotated[str | Path | None, BeforeValidator(first_weights)] = "imagenet"
+    """What it [starts from](training.md#the-start): `imagenet`, a hub name, a file, a student's
+    folder, or `null` for random weights."""
     start: SerializeAsAny[Recipe] | None = None
-    """The training whose weights it goes on from. It has the same `weights`."""
+    """A [training on the source](adaptation.md#starting-from-another-training) to go on from: a
+    teacher's name, or settings. The two have the same `network` and `weights`."""
     preset: Annotated[str, one_of(PRESETS, "preset")] | None = None
+    """[`paper` or `released`](training.md#presets). Keys that you give override it."""
     seed: Seed = 0
+    """For all that is random in the training."""
 
     epochs: PositiveInt | None = None
+    """An epoch is as many crops as there are images. Unless you set it, a training has 35, with
+    at least 10,000 crops and at most 400,000. `dinov2` gets 30% of that."""
     steps: PositiveInt | None = None
+    """The length in batches, in place of `epochs`."""
     batch: PositiveInt = 8
+    """The whole batch, however many devices or passes carry it."""
     early_stopping: bool | None = None
+    """Hold images back, and [keep the weights](training.md#early-stopping) that do best on them.
+    `null` does so from 200 images."""
     patience: PositiveInt = 10
+    """How many checks may fall short of the best before training stops."""
 
     size: SizeSetting | None = None
+    """Resize every image to this width x height first, in training and ever after."""
     crop: Crop | None = None
+    """A side of at least 32, width x height, or `whole`. By default a third of the longer side,
+    from 192 to 512. It is cut down to the largest image, and smaller ones are padded."""
     zoom: tuple[Zoom, Zoom] = (0.8, 1.25)
+    """The range of the random zoom, which half of the crops get."""
     always_zoom: bool = False
+    """All crops get the zoom."""
     rare_crops: Share = 0.5
+    """The share of crops that are placed on a pixel of a rare class."""
     flip: bool = True
+    """Mirror half of the crops."""
     colour_jitter: Share = 0.2
+    """From 0 to 1: how far brightness, contrast, saturation and white balance vary."""
 
     class_balance: Annotated[Share | Literal["released"], or_word("released", Share)] = 0.3
+    """From 0 to 1: a class weighs (its share of pixels + 0.001) to the power of minus this. Or
+    [`released`](training.md#presets)."""
     hard_pixels: float = Field(default=1, gt=0, le=1)
+    """Only this share of the pixels counts, those with the highest loss."""
     optimiser: Annotated[str, one_of(["adamw", "sgd", "nesterov"], "optimiser")] = "adamw"
+    """`adamw`, or `sgd` or `nesterov` with a momentum of 0.9. The gradient's norm is clipped at
+    10."""
     schedule: Annotated[str, one_of(["cosine", "poly", "constant", "drop"], "schedule")] = "cosine"
+    """`cosine`; `poly`, with the power 0.9; `constant`; or `drop`, to a tenth halfway."""
     warm_up: Share | None = None
+    """The share of the steps over which the rate rises: from 0 for `cosine`, and else from a tenth.
+    By default 0.05 for `cosine`, and else 0."""
     stop_at: float = Field(default=1, gt=0, le=1)
+    """The steps cover only this share of the schedule."""
     learning_rate: PositiveFloat = 2e-3
+    """The head's peak rate."""
     backbone_rate: NonNegativeFloat | None = None
+    """The backbone's share of `learning_rate`. By default 0.25; 0 for `dinov2`, which freezes it;
+    and 1 for random weights."""
     weight_decay: NonNegativeFloat = 0.01
+    """The optimiser's weight decay."""
     freeze_norms: bool = False
+    """Do not train the scale and shift of batch norm."""
     freeze_statistics: bool = False
-    dropout: Annotated[bool | float, PlainValidator(_dropout)] = False
+    """Batch norm uses its stored mean and variance, and keeps them."""
+    dropout: Annotated[bool | float, PlainValidator(_dropout)] = Field(
+        default=False, json_schema_extra={"minimum": 0, "maximum": MOST_DROPOUT}
+    )
+    """Use the network's dropout. A number sets its rate."""
 
     precision: Annotated[str, one_of(["auto", "full"], "precision")] = "auto"
+    """`auto` is mixed bfloat16 where the hardware computes in it, and else float32. `full` is
+    always float32."""
     devices: int = Field(default=1, ge=1, le=64)
+    """[How many GPUs](training.md#several-devices) of one machine, or processes if it has none."""
     accumulate: PositiveInt = 1
+    """Each device takes its share of a batch in this many passes, to save memory."""
     save_every: NonNegativeFloat = 60
+    """Seconds between the saves that a [killed job](training.md#resuming) goes on from."""
 
     @classmethod
     def completed(cls, keys: dict[str, Any]) -> dict[str, Any]:
@@ -220,6 +265,7 @@ class ProbeRecipe(Recipe):
     batch: PositiveInt = 4
     early_stopping: bool | None = False
     images: int = Field(default=500, ge=2)
+    """The most images that a probe uses."""
 
     def steps_for(self, images: int) -> int:
         return self.steps or ceil((self.epochs or 5) * images / self.batch)

@@ -24,7 +24,9 @@ def _checkpoint_file(path: Path) -> Path:
 
 class CheckpointSettings(GivenNetwork, Inference):
     checkpoint: Annotated[Location, AfterValidator(_checkpoint_file)]
+    """A state dict or a safetensors file, or the `student` folder of another run."""
     network: NetworkName | None = None
+    """One of the [networks](teachers.md#networks). A file from segfuse knows its own."""
 
     @model_validator(mode="after")
     def _suits_the_network(self) -> Self:

@@ -18,7 +18,11 @@ class GivenTeacher(Settings, ABC):
     """One that the user brings."""
 
     classes: ClassList | None = None
+    """The teacher's classes, where they differ from the run's. A segfuse student and a transformers
+    model know their own."""
     class_map: dict[str, str | None] = Field(default_factory=dict)
+    """`{teacher's class: run's class}`. Classes of the same name need no entry. Any other must have
+    one, `null` if it is to be dropped. Merged classes sum their probabilities."""
 
     @property
     def own_classes(self) -> Classes | None:

@@ -73,12 +73,21 @@ def _is_file(value: object) -> bool:
 
 class FactorySettings(GivenNetwork):
     factory: Annotated[Function, BeforeValidator(_function)]
+    """`module:function` or `file.py:function`, which returns a `torch.nn.Module`. The config's
+    folder is searched first, and then the installed packages."""
     arguments: Annotated[
         dict[str, Any], BeforeValidator(lambda given: _each_value(_argument, given))
     ] = Field(default_factory=dict)
+    """The function's keyword arguments. Unquoted numbers, `true`, `false` and `null` keep their
+    type. The name of an existing file becomes its full path."""
     weights: File | None = None
+    """A file to load into the module, under the [rules for
+    checkpoints](teachers.md#checkpoints)."""
     depends_on: tuple[File, ...] = ()
+    """A list of other files that the factory reads."""
     environment: Annotated[Path, BeforeValidator(_environment)] | None = None
+    """A conda environment's name, or any folder with `bin/python`, to run the network in. It needs
+    torch and NumPy, but not segfuse. The factory must then be a file of yours."""
 
     @model_validator(mode="after")
     def _has_a_source(self) -> Self:

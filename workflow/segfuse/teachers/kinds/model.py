@@ -50,7 +50,11 @@ def _format(path: Path) -> Any:
 
 class ModelSettings(GivenNetwork):
     revision: str | None = None
+    """For a hub name: a branch, tag or commit. Without it, the copy in the hub's cache is used, and
+    fetched if there is none."""
     model: Path
+    """A TorchScript (`.pt`), `torch.export` (`.pt2`) or ONNX file; or a transformers model, as a
+    folder or a hub name."""
 
     @field_validator("model", mode="before")
     @classmethod

@@ -11,8 +11,12 @@ SPLITS = "target", "validation", "calibration"
 
 class PredictionsSettings(GivenTeacher, ArrayForm):
     predictions: Location
+    """A folder with a label map, an array or both for each target image."""
     validation_predictions: Location | None = None
+    """Predictions for the validation images. Without them the teacher has no validation score."""
     calibration_predictions: Location | None = None
+    """Predictions for the [calibration](judge.md#calibration) images. Not needed for exact copies
+    of images that the other two folders cover."""
 
     def folder(self, split: str) -> Path | None:
         others = {

@@ -1,4 +1,4 @@
-"""Each method's own settings, and the table of methods. docs/adaptation.md explains each key."""
+"""Each method's own settings, and the table of methods."""
 
 from typing import Annotated, Any, ClassVar, Self
 
@@ -22,9 +22,16 @@ class TrainedSettings(Recipe):
     """Named, not imported, so that reading a config needs no torch."""
 
     train: str
+    """`source_only`, `adaptsegnet`, `cbst`, `mrkld`, `mrnet`, `rmrnet` or `dacs`."""
     source_size: SizeSetting | None = None
+    """Resize the source's images to this width x height, which by default is `size`. `size` is then
+    for the target's."""
     inference: Inference = Inference()
+    """How the finished teacher is run: the keys of [inference](#inference), and `alpha` and `beta`.
+    They go over the preset's. Changing them trains nothing again."""
     early_stopping: bool | None = False
+    """Only for `source_only`: hold source images back, and keep the weights that do best on
+    them."""
 
     @classmethod
     def completed(cls, keys: dict[str, Any]) -> dict[str, Any]:
@@ -65,9 +72,13 @@ class Adapting(TrainedSettings):
 class Adversarial(Adapting):
     network: NetworkName = TWO_HEADS
     auxiliary: NonNegativeFloat = 0.1
+    """The weight of the auxiliary head's loss on labels."""
     adversarial: tuple[NonNegativeFloat, NonNegativeFloat] = (0.001, 0.0002)
+    """The weights of deceiving the discriminators, for the main head and the auxiliary one."""
     discriminator_rate: PositiveFloat = 1e-4
+    """The discriminators' learning rate, for Adam. It follows the network's schedule."""
     discriminator_width: int = Field(default=64, ge=1, le=256)
+    """The channels of a discriminator's first layer, with which all others scale."""
 
 
 class AdaptSegNetSettings(Adversarial):
@@ -75,6 +86,8 @@ class AdaptSegNetSettings(Adversarial):
     beta = 0
 
     gan: Annotated[str, one_of(["vanilla", "least_squares"], "loss")] = "vanilla"
+    """`vanilla`, or `least_squares`, which its authors use with one level and
+    `adversarial: [0.01, 0]`."""
 
 
 class SelfTraining(Adapting):
@@ -84,6 +97,7 @@ class SelfTraining(Adapting):
 
     learning_rate: PositiveFloat = 5e-4
     label_scales: Scales
+    """The scales at which it labels the target's images."""
 
 
 class CbstSettings(SelfTraining):
@@ -91,25 +105,39 @@ class CbstSettings(SelfTraining):
 
     label_scales: Scales = (0.9,)
     rare_crops: Share = 0.8
+    """The share of crops that are placed on a rare class. In the target, that is one with under
+    0.1% of the predicted pixels."""
     rounds: int = Field(default=3, ge=1, le=100)
+    """How often it labels the target's images, and trains on them."""
     target_share: tuple[Share, Share, Share] = (0.2, 0.05, 0.5)
+    """The share of each class's predicted pixels that reach its threshold: in the first round, its
+    increase per round, and its limit."""
     source_share: tuple[Share, Share, Share] = (0.03, 0.0025, 0.06)
+    """The share of the source's images to train on: in the first round, its increase per round, and
+    its limit. Raise it for a small source."""
     spatial_prior: bool = False
+    """Multiply the softmax by how likely each class is at that place in the source, counted on a
+    16x16 grid."""
 
 
 class MrkldSettings(CbstSettings):
     presets, implementation = presets.MRKLD, "mrkld:Mrkld"
 
     regulariser: NonNegativeFloat = 0.1
+    """The weight of -mean(log p) over the classes, on the target's labelled pixels."""
     hard_pixels: float = Field(default=1, ge=1, le=1)
+    """Must be 1: all pixels count."""
 
 
 class TwoHeaded(Adapting):
     beta: ClassVar[float] = 0.5
 
     network: NetworkName = TWO_HEADS
+    """A [network](teachers.md#networks) with two heads."""
     auxiliary: NonNegativeFloat = 0.5
+    """The weight of the auxiliary head's loss on labels."""
     crop_tries: PositiveInt = Field(default=1, le=100)
+    """Draw a labelled crop up to this often, until it shows over ten classes."""
 
     @model_validator(mode="after")
     def _has_two_heads(self) -> Self:
@@ -126,7 +154,9 @@ class MrNetSettings(TwoHeaded, Adversarial):
 
     discriminator_width: int = Field(default=32, ge=1, le=256)
     consistency: NonNegativeFloat = 0.1
+    """The weight with which both heads are pulled to their joint prediction on the target."""
     consistency_from: Share = 0.6
+    """The share of the steps after which that pull begins."""
 
 
 class RMrNetSettings(SelfTraining, TwoHeaded):
@@ -135,14 +165,18 @@ class RMrNetSettings(SelfTraining, TwoHeaded):
     network: NetworkName = TWO_HEADS
     label_scales: Scales = (1.0, 1.25)
     min_certainty: Share = 0
+    """Less certain pixels get no label. Its authors use 0.9 for SYNTHIA."""
 
 
 class DacsSettings(Adapting):
     presets, implementation = presets.DACS, "dacs:Dacs"
 
     confidence: Share = 0.968
+    """The probability that counts as sure."""
     average_decay: Share = 0.99
+    """The decay of the moving average of the network, which labels the target's crops."""
     mix_jitter: float = Field(default=0.25, ge=0, le=0.5)
+    """How far brightness, contrast, saturation and hue vary in the mixed image."""
 
 
 METHODS: dict[str, type[TrainedSettings]] = {
