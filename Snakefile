@@ -69,7 +69,7 @@ include: "rules/teachers.smk"
 include: "rules/judging.smk"
 include: "rules/fusion.smk"
 include: "rules/student.smk"
-include: "rules/scores.smk"
+include: "rules/report.smk"
 
 
 onstart:

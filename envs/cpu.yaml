@@ -7,6 +7,7 @@ dependencies:
   - pip:
       - huggingface_hub==2.9.0
       - imagecodecs==2027.1.1
+      - jinja2==3.1.6
       - numba==0.68.1
       - numcodecs==0.18.0
       - numpy==2.5.5

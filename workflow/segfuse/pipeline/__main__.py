@@ -1,6 +1,7 @@
 """Runs one job of a plan: `python -m segfuse.pipeline PLAN RECEIPT`. The rules call this."""
 
 import sys
+import time
 from pathlib import Path
 
 from segfuse.errors import SegfuseError, plain_errors
@@ -22,8 +23,9 @@ def run_job(plan_file: Path, receipt: Path) -> None:
     run = Run(plan.config, job.earlier_round, job.shard)
     run.planned_images = plan.images
     with take_gpus(job.gpus):
+        start = time.monotonic()
         files = JOBS[job.rule](run, job.subject)
-    write_receipt(receipt, files, plan.config.output)
+    write_receipt(receipt, time.monotonic() - start, files, plan.config.output)
 
 
 if __name__ == "__main__":

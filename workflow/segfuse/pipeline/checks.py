@@ -1,6 +1,6 @@
 """What a run must not do, found before any job starts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from segfuse.cache.groups import check_cache
 from segfuse.config.students import LABELS, ROUNDS
@@ -12,6 +12,8 @@ from segfuse.pipeline.run import CACHE_INDEX, Run
 from segfuse.policies.choice import refuse_lacking
 from segfuse.policies.files import CANDIDATES, refuse_edited_policy
 from segfuse.report import diagnostics, scores, seeds, students, synthia
+from segfuse.report.page import contents as page
+from segfuse.report.published import LATEX_FILES, SPLITS
 
 FEW_REMOVED, FEW_REMOVED_SHARE = 10, 0.05  # beyond both, removed images need confirming
 
@@ -38,16 +40,21 @@ def check_run(run: Run) -> None:
         for split in {split for name in run.scored_names() for split in run.scored_splits(name)}:
             run.scored_frames(split)
 
-    for name in (CACHE_INDEX, CANDIDATES, diagnostics.BY_IMAGE, diagnostics.BY_CLASS):
+    for name in _tables(run):
         outputs.refuse_edited(name)
+
+
+def _tables(run: Run) -> Iterator[str]:
+    """Those that this run may write."""
+    config = run.config
+    yield from (CACHE_INDEX, CANDIDATES, diagnostics.BY_IMAGE, diagnostics.BY_CLASS, page.FILE_NAME)
     if run.scored_names():
-        outputs.refuse_edited(scores.FILE_NAME)
-    if len(config.trainees) > len(config.all_students):  # several seeds
-        outputs.refuse_edited(seeds.FILE_NAME)
-    if run.scored_names() and synthia.subsets(run.classes):
-        outputs.refuse_edited(synthia.FILE_NAME)
+        yield from (scores.FILE_NAME, *(LATEX_FILES[name] for name in (*SPLITS, "bounds")))
+        yield from [synthia.FILE_NAME] if synthia.subsets(run.classes) else []
+    if len(config.trainees) > len(config.all_students):
+        yield from (seeds.FILE_NAME, LATEX_FILES["seeds"])
     if config.trainees:
-        outputs.refuse_edited(students.FILE_NAME)
+        yield from (students.FILE_NAME, LATEX_FILES["students"])
 
 
 def _refuse_mass_removal(run: Run, frames: Sequence[Frame]) -> None:

@@ -21,6 +21,7 @@ from segfuse.data import scenes
 from segfuse.data.images import frames_key
 from segfuse.errors import blamed_on
 from segfuse.needs import Need
+from segfuse.pipeline.provenance import config_text
 from segfuse.pipeline.run import WHOLE, Run, Shard
 from segfuse.storage.hashing import digest, file_digest
 from segfuse.teachers.folder import FolderTeacher
@@ -93,12 +94,13 @@ class Graph:
             "write_scores", "", [*made[LABELS], *scores, *costs, *self._images.values()]
         )
         truth = self.yardstick(run.scored_splits(LABELS))
-        diagnosis = self.add(
-            "diagnose", "", teachers + self.policy(0) + truth, config.fusion.kernel
-        )
+        kernel = config.fusion.kernel if truth else None  # only the bounds need the fused labels
+        diagnosis = self.add("diagnose", "", teachers + self.policy(0) + truth, kernel)
         labels = [index, *made[LABELS]]
         trained = [*labels, *students.values()]
-        return {"labels": labels, "student": trained, "report": [*trained, table, diagnosis]}
+        described = self.named("the config", config_text(run.given))
+        report = self.add("write_report", "", [*trained, table, diagnosis, described])
+        return {"labels": labels, "student": trained, "report": [report]}
 
     def add(
         self,

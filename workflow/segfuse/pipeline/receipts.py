@@ -8,23 +8,38 @@ import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from segfuse.storage.atomic import write_atomically
 
+FOLDER = "receipts"
 
-def write_receipt(receipt: Path, files: Iterable[Path], root: Path) -> None:
-    """Paths are relative to `root`, so that a copy of a project speaks of its own files."""
+
+class Receipt(NamedTuple):
+    seconds: float
+    files: dict[str, str]
+    """The size and time of each, by a path from the output folder, so that a project can move."""
+
+    def sizes(self) -> dict[str, int]:
+        return {name: int(stamp.split()[0]) for name, stamp in self.files.items()}
+
+
+def write_receipt(receipt: Path, seconds: float, files: Iterable[Path], root: Path) -> None:
     stamps = {os.path.relpath(file, root): _stamp(str(file)) for file in files}
-    write_atomically(receipt, json.dumps(stamps).encode())
+    write_atomically(receipt, json.dumps(Receipt(seconds, stamps)._asdict()).encode())
+
+
+def read_receipt(receipt: Path) -> Receipt:
+    return Receipt(**json.loads(receipt.read_bytes()))
 
 
 def is_untrue(receipt: Path, root: Path) -> bool:
     """A job whose files are gone or changed runs again, and redoes only what it finds amiss."""
     try:
-        stamps = json.loads(receipt.read_bytes())
+        stamps = read_receipt(receipt).files
     except FileNotFoundError:
         return False
-    except ValueError:  # as after a power cut
+    except TypeError, ValueError:  # as after a power cut
         return True
     return any(_stamp(f"{root}/{name}") != stamp for name, stamp in stamps.items())
 
@@ -33,5 +48,5 @@ def _stamp(path: str) -> str:
     try:
         status = os.stat(path)  # noqa: PTH116 (a Path costs more than the call, and there are many)
     except FileNotFoundError:
-        return "missing"
+        return "0 missing"
     return f"{status.st_size} {status.st_mtime_ns}"

@@ -6,9 +6,12 @@ from pathlib import Path
 
 from segfuse.config.students import LABELS, labels_name
 from segfuse.pipeline.run import Run
-from segfuse.report import scores, seeds, students, synthia
+from segfuse.policies.evidence import Policy
+from segfuse.report import published, scores, seeds, students, synthia
+from segfuse.report.diagnostics import Diagnosis
 from segfuse.report.scores import Score
 from segfuse.storage.hashing import digest
+from segfuse.storage.outputs import WORK
 
 CAVEATS = "scores-caveats.txt"
 TABLES = (CAVEATS, scores.FILE_NAME, seeds.FILE_NAME, students.FILE_NAME, synthia.FILE_NAME)
@@ -16,6 +19,18 @@ TABLES = (CAVEATS, scores.FILE_NAME, seeds.FILE_NAME, students.FILE_NAME, synthi
 
 def cost_file(run: Run, group: str) -> Path:
     return run.work / "costs" / f"{digest(group)}.json"
+
+
+def choice_file(run: Run) -> Path:
+    return run.outputs.root / WORK / "choice.json"
+
+
+def diagnosis_file(run: Run) -> Path:
+    return run.work / "diagnosis.json"
+
+
+def stored_diagnosis(run: Run) -> Diagnosis:
+    return Diagnosis(*json.loads(diagnosis_file(run).read_bytes()))
 
 
 def caveats(run: Run) -> Iterator[str]:
@@ -55,6 +70,19 @@ class Results:
             tables[seeds.FILE_NAME] = seeds.seeds_csv(self.spreads, classes)
         if self.students:
             tables[students.FILE_NAME] = students.students_csv(self.students, self.scores)
+        return tables
+
+    def published(self, diagnosis: Diagnosis, policy: Policy) -> list[published.Published]:
+        """A student's single seeds are left to the table of seeds."""
+        run, classes = self.run, self.run.classes
+        seeded = run.config.trainees.keys() - run.config.all_students.keys()
+        tables = [*published.of_scores([s for s in self.scores if s.name not in seeded], classes)]
+        if policy and run.config.target.has_labels:
+            tables.append(published.of_bounds(diagnosis, policy))
+        if self.spreads:
+            tables.append(published.of_seeds(self.spreads, classes))
+        if self.students:
+            tables.append(published.of_students(self.students, self.scores))
         return tables
 
     def _entry(self, name: str) -> students.Entry:

@@ -189,12 +189,15 @@ class Run:
     def course(
         self, name: str, recipe: Recipe, frames: Sequence[Frame], labels: LabelSource
     ) -> Course:
-        weights = recipe.weights if isinstance(recipe.weights, Path) else None
-        if recipe.start:
-            weights = self.teacher_course(self.given.name_of(recipe.start)).checkpoint
-        elif recipe.repository:
-            weights = hub.weight_files(self.downloaded(recipe.repository))[0]
+        weights = self.first_weights(recipe)
         return Course(name, Outputs(self.output), recipe, weights, self.classes, frames, labels)
+
+    def first_weights(self, recipe: Recipe) -> Path | None:
+        if recipe.start:
+            return self.teacher_course(self.given.name_of(recipe.start)).checkpoint
+        if recipe.repository:
+            return hub.weight_files(self.downloaded(recipe.repository))[0]
+        return recipe.weights if isinstance(recipe.weights, Path) else None
 
     def teacher_course(self, name: str) -> Course:
         recipe = self.given.trained[name]

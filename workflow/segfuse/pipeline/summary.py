@@ -3,11 +3,14 @@
 from rich.console import Console
 
 from segfuse.config.students import LABELS, student_folder
+from segfuse.pipeline.jobs.fusion import stored_policy
 from segfuse.pipeline.plan import Plan
-from segfuse.pipeline.results import CAVEATS, Results, caveats
+from segfuse.pipeline.results import CAVEATS, Results, caveats, stored_diagnosis
 from segfuse.pipeline.run import Run
 from segfuse.policies import files as policy_files
 from segfuse.report import diagnostics, scores, seeds, students
+from segfuse.report.alerts import alerts
+from segfuse.report.page import contents as page
 from segfuse.training import curves
 
 
@@ -30,6 +33,10 @@ def print_summary(plan: Plan) -> None:
         if results.scores:
             console.print(scores.miou_table(results.scores), *caveats(run), sep="\n")
         places += [("Table", name, "write_scores") for name in results.tables() if name != CAVEATS]
+    if "write_report" in done:
+        for alert in alerts(stored_diagnosis(run), run.classes, stored_policy(run)):
+            console.print(f"Warning: {alert}")
+        places.append(("Report", page.FILE_NAME, "write_report"))
     for title, name, rule in places:
         if rule in done:
             console.print(f"{title + ':':10}{run.output / name}")

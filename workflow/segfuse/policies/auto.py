@@ -21,7 +21,7 @@ class Candidate(NamedTuple):
 
     @property
     def miou(self) -> float:
-        return class_mean(self.iou)
+        return class_mean(np.asarray(self.iou))
 
 
 def rank_candidates(evidence: Evidence) -> list[Candidate]:

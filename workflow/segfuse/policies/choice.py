@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from segfuse.data.classes import Classes
 from segfuse.errors import SegfuseError
 from segfuse.needs import Need
@@ -17,28 +19,60 @@ type PolicySetting = str | Policy
 class Choice(NamedTuple):
     policy: Policy
     candidates: Sequence[Candidate] = ()
+    merits: Merits | None = None
+    """What it was chosen by, in percent."""
 
 
 class NamedPolicy(NamedTuple):
     choose: Callable[[Evidence], Choice]
-    needs: Need = Need.NOTHING
+    needs: Need
+    explanation: str
+    """Of the merits, for the report."""
 
 
 def _auto(evidence: Evidence) -> Choice:
     candidates = rank_candidates(evidence)
-    return Choice(candidates[0].policy, candidates)
+    alone = {each.name: each.iou for each in candidates}
+    return Choice(candidates[0].policy, candidates, _of_own_classes(alone, evidence))
 
 
-def _by(merit: Callable[[Evidence], Merits]) -> Callable[[Evidence], Choice]:
-    return lambda evidence: Choice(merits.best_by(merit(evidence), evidence))
+def _by(merit: Callable[[Evidence], Merits], percent: float = 100) -> Callable[[Evidence], Choice]:
+    def choose(evidence: Evidence) -> Choice:
+        found = merit(evidence)
+        shown = _of_own_classes({name: percent * found[name] for name in found}, evidence)
+        return Choice(merits.best_by(found, evidence), merits=shown)
+
+    return choose
+
+
+def _of_own_classes(found: Merits, evidence: Evidence) -> Merits:
+    teachers = evidence.teachers
+    return {name: np.where(teachers[name].has_class, found[name], np.nan) for name in teachers}
 
 
 POLICIES = {
-    "auto": NamedPolicy(_auto, Need.VERDICT | Need.CERTAINTY),
-    "certainty": NamedPolicy(_by(merits.certainty), Need.CERTAINTY),
-    "agreement": NamedPolicy(_by(merits.agreement), Need.VERDICT),
-    "oracle": NamedPolicy(_by(merits.oracle), Need.TRUTH),
-    "random": NamedPolicy(_by(merits.random)),
+    "auto": NamedPolicy(
+        _auto,
+        Need.VERDICT | Need.CERTAINTY,
+        "Each teacher's IoU, as the judge estimates it from the images. `auto` looks for the best "
+        "labels overall, so a class may go to a runner-up whose claims clash less with the others.",
+    ),
+    "certainty": NamedPolicy(
+        _by(merits.certainty),
+        Need.CERTAINTY,
+        "How sure a probe is of each class, having learnt from one teacher alone (Algorithm S1).",
+    ),
+    "agreement": NamedPolicy(
+        _by(merits.agreement), Need.VERDICT, "Each teacher's IoU against the judged consensus."
+    ),
+    "oracle": NamedPolicy(
+        _by(merits.oracle, percent=1),
+        Need.TRUTH,
+        "Each teacher's true IoU. The ground truth chose, so the labels' scores are not held out.",
+    ),
+    "random": NamedPolicy(
+        lambda evidence: Choice(merits.best_by(merits.random(evidence), evidence)), Need.NOTHING, ""
+    ),
 }
 
 

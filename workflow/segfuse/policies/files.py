@@ -59,7 +59,7 @@ def refuse_edited_policy(
 
 
 def write_choice(outputs: Outputs, choice: Choice) -> None:
-    policy, candidates = choice
+    policy, candidates, _ = choice
     if outputs.is_edited(FILE_NAME):
         refuse_edited_policy(outputs, policy, tuple(policy), {t for t in policy.values() if t})
     else:

@@ -1,13 +1,16 @@
 """Where the teachers disagree, and what overlap between their claims does to each class."""
 
+import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segfuse.arrays import UNLABELLED, Labels
+from segfuse.data.classes import Classes
 from segfuse.data.images import Frame
 from segfuse.data.masks import LabelSource
 from segfuse.fusion.channel import claims_of, fuse_channel
@@ -15,17 +18,81 @@ from segfuse.fusion.pixel import fuse_pixel
 from segfuse.parallel import parallel_map
 from segfuse.policies.evidence import Policy
 from segfuse.progress import with_progress
-from segfuse.scoring.confusion import confusion
-from segfuse.storage.csv_files import Cell, encode_csv
+from segfuse.storage.csv_files import encode_csv
 
 BY_IMAGE, BY_CLASS = "disagreement.csv", "diagnostics.csv"
+BOUNDS = ("teacher_iou", "lower_bound", "iou", "upper_bound")
 
-type Counts = NDArray[np.int64]
-"""(kinds, C)"""
+type Counts = dict[str, NDArray[Any]]
+
+
+class Diagnosis(NamedTuple):
+    """All in percent."""
+
+    by_image: list[tuple[str, float, float, float]]
+    """The name, disagreement, overlap and unclaimed pixels. The most disputed comes first."""
+    by_class: dict[str, list[float]]
+    """Empty, unless the method is `channel`."""
+    pairs: dict[str, list[list[float]]]
+    """For each teacher, the pixels by their class in the majority's labels and in its own.
+
+    The last row and column are unlabelled. Of two teachers, each has the other for a majority.
+    """
+
+    def shares(self, teacher: str) -> NDArray[np.float64]:
+        return np.asarray(np.sum(self.pairs[teacher], axis=0)[:-1])
+
+    def likeness(self, teacher: str) -> NDArray[np.float64]:
+        """(C, C): the IoU of each of the majority's classes with each of the teacher's."""
+        both = np.array(self.pairs[teacher])[:-1, :-1]
+        either = both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both
+        return np.asarray(100 * both / np.where(either > 0, either, np.nan))
+
+    def dissent(self, teacher: str) -> float:
+        """Of the pixels that both label, those that it and the majority label differently."""
+        both = np.array(self.pairs[teacher])[:-1, :-1]
+        return float(100 * (both.sum() - both.trace()) / (both.sum() or 1))
+
+    def tables(self, policy: Policy) -> dict[str, bytes]:
+        header = ["image", "disagreement", "overlap", "unclaimed"]
+        tables = {BY_IMAGE: encode_csv(header, self.by_image)}
+        if policy:
+            rows = zip(policy, policy.values(), *self.by_class.values(), strict=True)
+            tables[BY_CLASS] = encode_csv(["class", "teacher", *self.by_class], rows)
+        return tables
+
+    def to_bytes(self) -> bytes:
+        return json.dumps(self).encode()
+
+
+class Runs:
+    """Label maps as runs of pixels in which none of them changes: some fifty times fewer."""
+
+    def __init__(self, maps: Labels, classes: int):
+        pixels = maps.reshape(len(maps), -1)
+        is_last = np.ones(pixels.shape[1], bool)
+        (pixels[:, 1:] != pixels[:, :-1]).any(axis=0, out=is_last[:-1])
+        ends = np.flatnonzero(is_last)
+        self.labels, self.classes = pixels.take(ends, axis=1), classes
+        self.lengths = np.diff(ends, prepend=-1).astype(float)
+
+    def share(self, is_counted: NDArray[np.bool_]) -> float:
+        return float(100 * (self.lengths * is_counted).sum() / self.lengths.sum())
+
+    def areas(self, labels: Labels, is_counted: NDArray[np.bool_] | bool = True) -> NDArray[Any]:
+        """Of each class, in one map or in several together."""
+        lengths = self.lengths * is_counted
+        return np.sum([np.bincount(own, lengths, 256) for own in labels], axis=0)[: self.classes]
+
+    def pairs(self, rows: Labels, columns: Labels) -> NDArray[Any]:
+        side = self.classes + 1
+        cells = rows.clip(max=self.classes).astype(np.intp) * side + columns.clip(max=self.classes)
+        return np.bincount(cells, self.lengths, side**2).reshape(side, side)
 
 
 @dataclass(frozen=True)
-class Diagnosis:
+class Examination:
+    classes: Classes
     teachers: Mapping[str, LabelSource]
     policy: Policy
     """Empty, unless the method is `channel`."""
@@ -33,61 +100,82 @@ class Diagnosis:
     truth: LabelSource | None
     scored: Collection[Frame]
 
-    def tables(self, frames: Sequence[Frame]) -> dict[str, bytes]:
-        by_name, counts = {}, np.zeros((11, len(self.policy)), np.int64)
+    def diagnose(self, frames: Sequence[Frame]) -> Diagnosis:
+        by_image, totals = [], dict[str, NDArray[Any]]()
         results = with_progress(parallel_map(self._examine, frames), len(frames), "images")
-        for frame, (shares, more) in zip(frames, results, strict=True):
-            by_name[frame.name] = [100 * share for share in shares]
-            counts[: len(more)] += more
-        worst_first = sorted(by_name, key=lambda name: -by_name[name][0])
-        rows: list[list[Cell]] = [[name, *by_name[name]] for name in worst_first]
-        by_image = {BY_IMAGE: encode_csv(["image", "disagreement", "overlap", "unclaimed"], rows)}
-        return by_image | {BY_CLASS: self._by_class(counts)} if self.policy else by_image
+        for frame, (shares, counts) in zip(frames, results, strict=True):
+            by_image.append((frame.name, *shares))
+            totals |= {kind: totals.get(kind, 0) + more for kind, more in counts.items()}
+        pairs = 100 * totals["pairs"] / totals["pairs"][0].sum()
+        return Diagnosis(
+            sorted(by_image, key=lambda row: -row[1]),
+            _by_class(totals) if self.policy else {},
+            dict(zip(self.teachers, pairs.tolist(), strict=True)),
+        )
 
-    def _examine(self, frame: Frame) -> tuple[list[float], Counts]:
-        stack = np.stack([teacher.labels(frame) for teacher in self.teachers.values()])
-        if not self.policy:
-            return [_disagreement(stack), np.nan, np.nan], np.zeros((0, 0), np.int64)
-        names, classes = list(self.teachers), len(self.policy)
+    def _examine(self, frame: Frame) -> tuple[tuple[float, float, float], Counts]:
+        names, maps = list(self.teachers), [each.labels(frame) for each in self.teachers.values()]
         owners = [names.index(name) if name else None for name in self.policy.values()]
-        claims, majority = claims_of(stack, owners), fuse_pixel(stack)
+        if self.truth and self.policy and frame in self.scored:
+            maps += [fuse_channel(maps, owners, self.kernel), self.truth.labels(frame)]
+        runs = Runs(np.stack(maps), len(self.classes))
+        stack, scoring = np.split(runs.labels, [len(names)])
+
+        majority = fuse_pixel(stack[:, None])[0]
+        references = stack[::-1] if len(stack) == 2 else [majority] * len(stack)
+        counts = {"pairs": np.array(list(map(runs.pairs, references, stack, strict=True)))}
+        disputes = [runs.share(differ(*pair)) for pair in combinations(stack, 2)]
+        disagreement = float(np.mean(disputes or 0))
+        if not self.policy:
+            return (disagreement, np.nan, np.nan), counts
+
+        claims = claims_of(stack, owners)
         number = (claims != UNLABELLED).sum(axis=0, dtype=np.uint8)
         is_contested, is_unclaimed = number > 1, number == 0
-        contested = claims[:, is_contested]
-
-        areas = claims, contested, majority, majority[is_unclaimed]
-        counts = [confusion(area, area, classes).diagonal() for area in areas]
-        if self.truth and frame in self.scored:
-            truth = self.truth.labels(frame)
-            counts.append(confusion(truth, truth, classes).diagonal())
-            fused = fuse_channel(stack, owners, self.kernel)[None]
-            for maps, facts in (claims, truth), (contested, truth[is_contested]), (fused, truth):
-                matrix = np.sum([confusion(each, facts, classes) for each in maps], axis=0)
-                counts += [matrix.diagonal(), matrix[:, :-1].sum(axis=0) - matrix.diagonal()]
-        shares = [np.count_nonzero(each) / number.size for each in (is_contested, is_unclaimed)]
-        return [_disagreement(stack), *shares], np.array(counts)
-
-    def _by_class(self, counts: Counts) -> bytes:
-        claimed, contested, voted, unclaimed, true = counts[:5]
-        hits, errors, contested_hits, contested_errors, fused_hits, fused_errors = counts[5:]
-        with np.errstate(invalid="ignore"):
-            columns = {
-                "overlap": contested / claimed,
-                "unclaimed": unclaimed / voted,
-                "teacher_iou": hits / (true + errors),
-                "lower_bound": (hits - contested_hits) / (true + errors),  # equation S7
-                "iou": fused_hits / (true + fused_errors),
-                "upper_bound": hits / (true + errors - contested_errors),  # equation S6
-            }
-        values = (100 * column for column in columns.values())
-        rows = zip(self.policy, self.policy.values(), *values, strict=True)
-        return encode_csv(["class", "teacher", *columns], rows)
+        counts["claimed"] = np.array([runs.areas(claims), runs.areas(claims, is_contested)])
+        counts["voted"] = np.array([runs.areas(majority[None], it) for it in (True, is_unclaimed)])
+        if len(scoring):
+            counts |= _against_truth(runs, claims, is_contested, *scoring)
+        return (disagreement, runs.share(is_contested), runs.share(is_unclaimed)), counts
 
 
-def _disagreement(stack: Labels) -> float:
-    """The share of pixels that two teachers give different classes, averaged over all pairs."""
-    pairs = [
-        np.count_nonzero((one != other) & (np.maximum(one, other) != UNLABELLED))
-        for one, other in combinations(stack, 2)
+def differ(one: Labels, other: Labels) -> NDArray[np.bool_]:
+    """Where both give a class, and not the same."""
+    return np.asarray((one != other) & (np.maximum(one, other) != UNLABELLED))
+
+
+def _against_truth(
+    runs: Runs, claims: Labels, is_contested: NDArray[np.bool_], fused: Labels, truth: Labels
+) -> Counts:
+    def hits_and_errors(maps: Labels, is_counted: NDArray[np.bool_]) -> NDArray[Any]:
+        hits = runs.areas(np.where(maps == truth, maps, UNLABELLED), is_counted)
+        return np.array([hits, runs.areas(maps, is_counted) - hits])
+
+    is_known = truth != UNLABELLED
+    return {
+        "true": runs.areas(truth[None]),
+        "of claims": hits_and_errors(claims, is_known),
+        "of contests": hits_and_errors(claims, is_known & is_contested),
+        "of fusion": hits_and_errors(fused[None], is_known),
+    }
+
+
+def _by_class(totals: Counts) -> dict[str, list[float]]:
+    (claimed, contested), (voted, unclaimed) = totals["claimed"], totals["voted"]
+    with np.errstate(invalid="ignore"):
+        columns = {"overlap": contested / claimed, "unclaimed": unclaimed / voted}
+        bounds = _bounds(totals) if "true" in totals else [np.nan * claimed] * len(BOUNDS)
+    columns |= zip(BOUNDS, bounds, strict=True)
+    return {name: (100 * column).tolist() for name, column in columns.items()}
+
+
+def _bounds(totals: Counts) -> list[NDArray[Any]]:
+    true, (hits, errors) = totals["true"], totals["of claims"]
+    contested_hits, contested_errors = totals["of contests"]
+    fused_hits, fused_errors = totals["of fusion"]
+    return [
+        hits / (true + errors),
+        (hits - contested_hits) / (true + errors),  # equation S7
+        fused_hits / (true + fused_errors),
+        hits / (true + errors - contested_errors),  # equation S6
     ]
-    return float(np.mean(pairs or 0) / stack[0].size)

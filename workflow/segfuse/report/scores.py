@@ -1,15 +1,12 @@
-"""`scores.csv`, and tables for the terminal."""
+"""`scores.csv`, and its tables for people."""
 
 from collections.abc import Mapping, Sequence
-from math import isnan
 from typing import NamedTuple
 
 import numpy as np
-from rich import box
-from rich.table import Table
-from rich.text import Text
 
 from segfuse.data.classes import MEAN, Classes
+from segfuse.report.tables import Table, by_class
 from segfuse.scoring.iou import class_mean
 from segfuse.storage.csv_files import encode_csv
 
@@ -40,23 +37,15 @@ def miou_table(scores: Sequence[Score]) -> Table:
     """A row for each teacher, the labels and the student, and a column for each split."""
     names, splits = dict.fromkeys(s.name for s in scores), sorted({s.split for s in scores})
     mious = {(score.name, score.split): score.miou for score in scores}
-    rows = [(name, [mious.get((name, split), np.nan) for split in splits]) for name in names]
-    return text_table(["mIoU (%)", *splits], rows)
+    rows = [(name, *(mious.get((name, split)) for split in splits)) for name in names]
+    return Table(["mIoU (%)", *splits], rows)
 
 
 def class_table(iou: Sequence[float], classes: Classes, means: Mapping[str, float]) -> Table:
     values = [*zip(classes, iou, strict=True), ("mIoU", class_mean(np.array(iou))), *means.items()]
-    return text_table(["class", "IoU (%)"], [(name, [value]) for name, value in values])
+    return Table(["class", "IoU (%)"], values)
 
 
-def text_table(headings: Sequence[str], rows: Sequence[tuple[str, Sequence[float | str]]]) -> Table:
-    table = Table(*headings, box=box.SIMPLE_HEAD)
-    for column in table.columns[1:]:
-        column.justify = "right"
-    for name, values in rows:
-        table.add_row(Text(name), *map(_cell, values))
-    return table
-
-
-def _cell(value: float | str) -> str:
-    return value if isinstance(value, str) else "-" if isnan(value) else f"{value:.1f}"
+def iou_table(scores: Sequence[Score], classes: Classes) -> Table:
+    """Of one split."""
+    return by_class("IoU (%)", [*classes, "mIoU"], {s.name: [*s.iou, s.miou] for s in scores})

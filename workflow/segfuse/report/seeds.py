@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from rich.table import Table
 
 from segfuse.data.classes import MEAN, Classes
-from segfuse.report.scores import Score, text_table
+from segfuse.report.scores import Score
+from segfuse.report.tables import Table
 from segfuse.scoring.iou import PerClass, class_mean
 from segfuse.storage.csv_files import encode_csv
 
@@ -56,7 +56,7 @@ def seeds_table(found: Sequence[Spread], classes: Classes) -> Table:
         return mean if np.isnan(deviation) else f"{mean:.1f} ± {deviation:.1f}"
 
     rows = [
-        (name, [cell(each.mean[row], each.deviation[row]) for each in found])
+        (name, *(cell(each.mean[row], each.deviation[row]) for each in found))
         for row, name in enumerate([*classes, "mIoU"])
     ]
-    return text_table(["IoU (%)", *(f"{each.name}\n{each.split}" for each in found)], rows)
+    return Table(["IoU (%)", *(f"{each.name}\n{each.split}" for each in found)], rows)

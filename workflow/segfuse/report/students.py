@@ -1,12 +1,14 @@
 """The students side by side, as in Table S3."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from math import nan
 from typing import NamedTuple
 
-from rich.table import Table
+import numpy as np
 
-from segfuse.report.scores import Score, text_table
+from segfuse.report.scores import Score
+from segfuse.report.tables import Table
 from segfuse.storage.csv_files import Cell, encode_csv
 
 FILE_NAME = "students.csv"
@@ -55,10 +57,13 @@ def students_csv(entries: Sequence[Entry], scores: Sequence[Score]) -> bytes:
 
 
 def students_table(entries: Sequence[Entry], scores: Sequence[Score]) -> Table:
+    """Without the columns that would be empty."""
     mious = _mious(entries, scores)
-    headings = ["Student", "Parameters (M)", "ms", "mIoU before", "after", "validation"]
-    rows = [
-        (e.name, [e.cost.parameters / 1e6, e.cost.milliseconds, *mious[e.name][:3]])
+    header = ["Student", "Network", "Parameters (M)", "ms"]
+    header += ["mIoU before", "after", "validation", "oracle"]
+    rows: list[list[Cell]] = [
+        [e.name, e.network, e.cost.parameters / 1e6, e.cost.milliseconds, *mious[e.name]]
         for e in entries
     ]
-    return text_table(headings, rows)
+    is_filled = [True] * 4 + (~np.isnan(list(mious.values()))).any(axis=0).tolist()
+    return Table([*compress(header, is_filled)], [[*compress(row, is_filled)] for row in rows])

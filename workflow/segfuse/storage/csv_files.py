@@ -14,7 +14,7 @@ def encode_csv(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> bytes:
     writer = csv.writer(text := StringIO(), lineterminator="\n")
     writer.writerow(header)
     writer.writerows(map(_text, row) for row in rows)
-    return text.getvalue().encode()
+    return text.getvalue().encode(errors="surrogateescape")  # as a file's name may need
 
 
 def _text(cell: Cell) -> str:

@@ -1,5 +1,6 @@
 """The course of a training, as a CSV file and for TensorBoard."""
 
+import csv
 import logging
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -24,18 +25,29 @@ class Point(NamedTuple):
     held_back_miou: float | None
 
 
+def read_curves(outputs: Outputs, name: str) -> list[dict[str, str]]:
+    """No rows, unless the table is as a training left it."""
+    if not outputs.is_current(table := _table_of(name), ""):
+        return []
+    return list(csv.DictReader((outputs.root / table).read_text().splitlines()))
+
+
+def _table_of(name: str) -> str:
+    return f"{FOLDER}/{quote(name, safe=' ').replace('.', '%2E')}/curves.csv"
+
+
 class Curves:
     """Its points replace those of any earlier training of that name."""
 
     def __init__(self, outputs: Outputs, name: str):
         from tensorboardX.event_file_writer import EventsWriter
 
-        folder = outputs.root / FOLDER / quote(name, safe=" ").replace(".", "%2E")
+        folder = (outputs.root / _table_of(name)).parent
         folder.mkdir(parents=True, exist_ok=True)
         for earlier in folder.glob(f"events.out.tfevents.*{EVENTS_SUFFIX}"):
             earlier.unlink(missing_ok=True)
         self._events = EventsWriter(str(folder / "events"), EVENTS_SUFFIX)
-        self._outputs, self._table = outputs, f"{FOLDER}/{folder.name}/curves.csv"
+        self._outputs, self._table = outputs, _table_of(name)
         self._lines = [",".join(Point._fields)]
         if outputs.is_edited(self._table):
             log.warning("Kept your edits to %s. Delete it to have it renewed.", self._table)

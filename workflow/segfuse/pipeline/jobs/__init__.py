@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from segfuse.pipeline.jobs import data, fusion, judging, scores, teachers, training
+from segfuse.pipeline.jobs import data, fusion, judging, report, scores, teachers, training
 from segfuse.pipeline.run import Run
 
 JOBS: dict[str, Callable[[Run, str], Iterable[Path]]] = {
@@ -23,4 +23,5 @@ JOBS: dict[str, Callable[[Run, str], Iterable[Path]]] = {
     "score": scores.score,
     "write_scores": scores.write_scores,
     "diagnose": scores.diagnose,
+    "write_report": report.write_report,
 }

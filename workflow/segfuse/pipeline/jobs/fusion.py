@@ -12,15 +12,20 @@ from segfuse.labelling.writing import label_name, write_labels
 from segfuse.needs import Need
 from segfuse.pipeline.courses import probe_course
 from segfuse.pipeline.jobs.judging import stored_verdict
+from segfuse.pipeline.results import choice_file
 from segfuse.pipeline.run import Run
 from segfuse.policies import choice
 from segfuse.policies import files as policy_files
 from segfuse.policies.evidence import Evidence, Policy
+from segfuse.storage.atomic import write_atomically
 
 
 def choose_policy(run: Run, _: str) -> list[Path]:
-    policy_files.write_choice(run.outputs, make_choice(run, run.config.fusion))
-    return [run.outputs.root / name for name in (policy_files.FILE_NAME, policy_files.CANDIDATES)]
+    policy_files.write_choice(run.outputs, made := make_choice(run, run.config.fusion))
+    grounds = json.dumps([made.merits, made.candidates], default=np.ndarray.tolist)
+    write_atomically(choice_file(run), grounds.encode())
+    published = [policy_files.FILE_NAME, policy_files.CANDIDATES]
+    return [choice_file(run), *(run.outputs.root / name for name in published)]
 
 
 def fuse(run: Run, student: str) -> list[Path]:

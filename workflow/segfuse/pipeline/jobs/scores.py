@@ -6,9 +6,10 @@ from pathlib import Path
 
 from segfuse.data.masks import LabelSource
 from segfuse.pipeline.jobs.fusion import make_choice, make_fusion, stored_policy
-from segfuse.pipeline.results import TABLES, Results
+from segfuse.pipeline.results import TABLES, Results, diagnosis_file
 from segfuse.pipeline.run import Run
-from segfuse.report import diagnostics, scores
+from segfuse.report import scores
+from segfuse.report.diagnostics import BY_CLASS, Examination
 from segfuse.scoring import iou
 from segfuse.storage.atomic import write_atomically
 
@@ -30,9 +31,10 @@ def diagnose(run: Run, _: str) -> list[Path]:
     truth = run.truth("target") if run.config.target.has_labels else None
     scored = set(run.scored_frames("target") if truth else [])
     policy, kernel = stored_policy(run), run.config.fusion.kernel
-    diagnosis = diagnostics.Diagnosis(run.ensemble(), policy, kernel, truth, scored)
-    tables = diagnosis.tables(run.frames("target"))
-    return _publish(run, tables, [diagnostics.BY_CLASS])
+    examination = Examination(run.classes, run.ensemble(), policy, kernel, truth, scored)
+    diagnosis = examination.diagnose(run.frames("target"))
+    write_atomically(diagnosis_file(run), diagnosis.to_bytes())
+    return [diagnosis_file(run), *_publish(run, diagnosis.tables(policy), [BY_CLASS])]
 
 
 def _publish(run: Run, tables: Mapping[str, bytes], optional: Iterable[str]) -> list[Path]:

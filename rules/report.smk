@@ -52,3 +52,21 @@ rule diagnose:
         "Measuring where the teachers disagree"
     shell:
         RUN_JOB
+
+
+rule write_report:
+    input:
+        plan.inputs,
+    output:
+        plan.output("write_report"),
+    log:
+        plan.log("write_report"),
+    conda:
+        CPU_ENV
+    threads: demands.threads
+    resources:
+        **demands.on_cpus(gigabytes=16, hours=1),
+    message:
+        "Writing the report"
+    shell:
+        RUN_JOB

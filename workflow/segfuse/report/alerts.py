@@ -1,0 +1,77 @@
+"""What looks wrong in a run, in plain words. None of it needs ground truth."""
+
+from collections.abc import Iterator
+from statistics import fmean, median
+
+import numpy as np
+
+from segfuse.data.classes import Classes
+from segfuse.errors import listed
+from segfuse.policies.evidence import Policy
+from segfuse.report.diagnostics import Diagnosis
+
+# In percent. A teacher is far from the rest if it passes both of the first two.
+FAR, TIMES_THE_USUAL, FAR_FOR_TWO = 30, 2.5, 50
+SAME_THING = 50  # the IoU above which two classes of different names cover the same thing
+MANY_UNCLAIMED = 15
+CAUSES = "Check `mean`, `std` and `channels`, and the order of `classes`."
+
+
+def alerts(diagnosis: Diagnosis, classes: Classes, policy: Policy) -> Iterator[str]:
+    yield from _missing_classes(diagnosis, classes, policy)
+    yield from _outliers(diagnosis, classes)
+    if policy and (unclaimed := fmean(row[3] for row in diagnosis.by_image)) > MANY_UNCLAIMED:
+        yield (
+            f"No class claims {unclaimed:.0f}% of the pixels, so they stay unlabelled. "
+            "`fill: true` or `method: weighted` would label them."
+        )
+
+
+def _missing_classes(diagnosis: Diagnosis, classes: Classes, policy: Policy) -> Iterator[str]:
+    seen = {
+        teacher: {classes[label] for label in np.flatnonzero(diagnosis.shares(teacher))}
+        for teacher in diagnosis.pairs
+    }
+    by_anyone = set().union(*seen.values())
+    if unseen := [name for name in classes if name not in by_anyone]:
+        yield (
+            f"No teacher predicts {_quoted(unseen)} in any image, so the student cannot learn "
+            "that. If your images do show it, check the teachers' `classes` and `class_map`."
+        )
+    lost = [name for name, owner in policy.items() if owner and name not in seen[owner]]
+    if lost := [name for name in lost if name in by_anyone]:
+        yield (
+            f"The policy gives {_quoted(lost)} to a teacher that never predicts it, though "
+            "another one does. If your images show it, give it to that one."
+        )
+
+
+def _outliers(diagnosis: Diagnosis, classes: Classes) -> Iterator[str]:
+    dissent = {teacher: diagnosis.dissent(teacher) for teacher in diagnosis.pairs}
+    is_pair = len(dissent) == 2
+    for teacher in list(dissent)[: 1 if is_pair else None]:
+        own, others = dissent[teacher], [name for name in dissent if name != teacher]
+        if is_pair and own > FAR_FOR_TWO:
+            yield (
+                f"The teachers '{teacher}' and '{others[0]}' differ on {own:.0f}% of the pixels, "
+                f"so one of them is probably set up wrongly. {CAUSES}"
+            )
+        elif others[1:] and own > max(FAR, TIMES_THE_USUAL * median(dissent[t] for t in others)):
+            yield (
+                f"The teacher '{teacher}' is far from the rest: it differs from the majority on "
+                f"{own:.0f}% of the pixels. {CAUSES}"
+            )
+        if mix_ups := _mix_ups(diagnosis, teacher, classes):
+            rest = f"'{others[0]}' sees" if is_pair else "the others see"
+            sightings = [f"'{mine}' where {rest} '{theirs}'" for theirs, mine in mix_ups]
+            yield f"The teacher '{teacher}' sees {listed(sightings, 3)}. Are the classes in order?"
+
+
+def _mix_ups(diagnosis: Diagnosis, teacher: str, classes: Classes) -> list[tuple[str, str]]:
+    """A weak teacher mistakes one class for another. In a wrong order, both are out of place."""
+    moves = [(a, b) for a, b in np.argwhere(diagnosis.likeness(teacher) > SAME_THING) if a != b]
+    return [(classes[a], classes[b]) for a, b in moves] if moves[1:] else []
+
+
+def _quoted(names: list[str]) -> str:
+    return listed((f"'{name}'" for name in names), 10)

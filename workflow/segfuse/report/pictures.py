@@ -1,0 +1,104 @@
+"""Images beside their label maps, in the manner of Figure S3."""
+
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from io import BytesIO
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from segfuse.arrays import UNLABELLED, Labels
+from segfuse.data.classes import Classes, palette
+from segfuse.data.images import Frame
+from segfuse.fusion.channel import claims_of
+from segfuse.policies.evidence import Policy
+from segfuse.report.diagnostics import Diagnosis, differ
+
+OF_EACH_KIND, LONGEST_SIDE = 4, 640
+MOST_BYTES = 4_000_000
+CONTESTED, UNCLAIMED = "#ff3b30", "#ffd60a"
+
+
+class Exhibit(NamedTuple):
+    name: str
+    disagreement: float
+    is_typical: bool
+
+
+class Strip(NamedTuple):
+    """An image, and what is laid over it in each of its panels."""
+
+    exhibit: Exhibit
+    image: Image.Image
+    overlays: Sequence[tuple[str, Image.Image]]
+
+
+class Encoded(NamedTuple):
+    """The same as data URLs."""
+
+    exhibit: Exhibit
+    size: tuple[int, int]
+    image: str
+    overlays: list[tuple[str, str]]
+
+
+def choose_exhibits(diagnosis: Diagnosis) -> list[Exhibit]:
+    """From the middle of the ranking by disagreement, and from its top."""
+    ranking = diagnosis.by_image
+    top = [row for row in ranking[: min(OF_EACH_KIND, len(ranking) // 2)] if row[1]]
+    rest = ranking[len(top) :]
+    places = np.unique((np.linspace(0.3, 0.7, OF_EACH_KIND) * len(rest)).astype(int))
+    typical = [Exhibit(*rest[place][:2], is_typical=True) for place in places]
+    return typical + [Exhibit(*row[:2], is_typical=False) for row in top]
+
+
+def thumbnail(frame: Frame) -> Image.Image:
+    image = frame.read()
+    image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    return image
+
+
+def shrunk(labels: Labels, image: Image.Image) -> Labels:
+    return np.asarray(Image.fromarray(labels).resize(image.size, Image.Resampling.NEAREST))
+
+
+def coloured(labels: Labels, classes: Classes) -> Image.Image:
+    return _painted(labels, palette(classes))
+
+
+def conflicts(maps: Mapping[str, Labels], policy: Policy) -> Image.Image:
+    """Contested and unclaimed pixels. Without a policy, those where any two teachers differ."""
+    names, stack = list(maps), np.stack(list(maps.values()))
+    if policy:
+        owners = [names.index(name) if name else None for name in policy.values()]
+        number = (claims_of(stack, owners) != UNLABELLED).sum(axis=0)
+    else:
+        number = 1 + np.any([differ(*pair) for pair in combinations(stack, 2)], axis=0)
+    colours = bytes.fromhex(f"{UNCLAIMED}#000000{CONTESTED}".replace("#", ""))
+    return _painted(number.clip(max=2).astype(np.uint8), colours)
+
+
+def encode(strips: Sequence[Strip], side: int = LONGEST_SIDE) -> list[Encoded]:
+    """At the largest size at which all of them together stay within the budget."""
+    encoded = [_encoded(strip, side) for strip in strips]
+    size = sum(len(it.image) + sum(len(url) for _, url in it.overlays) for it in encoded)
+    return encoded if size <= MOST_BYTES else encode(strips, side * 2 // 3)
+
+
+def _encoded(strip: Strip, side: int) -> Encoded:
+    def url(picture: Image.Image, kind: str) -> str:
+        smaller = picture.copy()
+        smaller.thumbnail((side, side))  # Pillow takes the nearest pixel for a palette image
+        smaller.save(file := BytesIO(), kind)
+        return f"data:image/{kind};base64,{b64encode(file.getvalue()).decode()}"
+
+    overlays = [(title, url(overlay, "png")) for title, overlay in strip.overlays]
+    return Encoded(strip.exhibit, strip.image.size, url(strip.image, "jpeg"), overlays)
+
+
+def _painted(values: Labels, colours: bytes) -> Image.Image:
+    picture = Image.fromarray(values)
+    picture.putpalette(colours)
+    return picture

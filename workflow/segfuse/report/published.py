@@ -1,0 +1,59 @@
+"""The tables that go into the report, and into LaTeX files beside their CSV files."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from segfuse.data.classes import Classes
+from segfuse.policies.evidence import Policy
+from segfuse.report import diagnostics, scores, seeds, students
+from segfuse.report.tables import LATEX_FOLDER, Table, by_class
+
+SPLITS = ("target", "validation")
+LATEX_FILES = {
+    name: f"{LATEX_FOLDER}/{name}.tex" for name in (*SPLITS, "bounds", "seeds", "students")
+}
+
+
+class Published(NamedTuple):
+    title: str
+    explanation: str
+    table: Table
+    csv: str
+    latex: str
+
+
+def of_scores(found: Sequence[scores.Score], classes: Classes) -> Iterator[Published]:
+    for split in SPLITS:
+        if own := [score for score in found if score.split == split]:
+            text = "Against the ground truth, by the Cityscapes rules."
+            table = scores.iou_table(own, classes)
+            title = f"IoU on the {split} images"
+            yield Published(title, text, table, scores.FILE_NAME, LATEX_FILES[split])
+
+
+def of_bounds(diagnosis: diagnostics.Diagnosis, policy: Policy) -> Published:
+    headings = ["Its IoU", "Lower bound", "Fused", "Upper bound"]
+    columns = dict(
+        zip(headings, map(diagnosis.by_class.__getitem__, diagnostics.BOUNDS), strict=True)
+    )
+    table = by_class("IoU (%)", tuple(policy), {"Teacher": list(policy.values()), **columns})
+    text = (
+        "A class's IoU if it lost each contest that it should win and won each other (S7), or the "
+        "reverse (S6). This is before `fill`, `outsiders` and `min_certainty`."
+    )
+    return Published("The bounds", text, table, diagnostics.BY_CLASS, LATEX_FILES["bounds"])
+
+
+def of_seeds(spreads: Sequence[seeds.Spread], classes: Classes) -> Published:
+    text, table = "The mean and the standard deviation.", seeds.seeds_table(spreads, classes)
+    return Published("Seeds", text, table, seeds.FILE_NAME, LATEX_FILES["seeds"])
+
+
+def of_students(entries: Sequence[students.Entry], found: Sequence[scores.Score]) -> Published:
+    cost = entries[0].cost
+    text = (
+        f"The time is for one image of {cost.image_size} on: {cost.device}. The mIoUs are those of "
+        "the labels that it learnt from, its own, and that of an oracle with the same network."
+    )
+    table = students.students_table(entries, found)
+    return Published("Students", text, table, students.FILE_NAME, LATEX_FILES["students"])
