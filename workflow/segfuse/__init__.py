@@ -5,14 +5,16 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from segfuse.deploying.student import load_student
+    from segfuse.exporting.dataset import LabelledImages
     from segfuse.fusion.channel import fuse_channel
     from segfuse.fusion.mean import fuse_mean
     from segfuse.fusion.pixel import fuse_pixel
     from segfuse.scoring.confusion import confusion
 
-__all__ = ["confusion", "fuse_channel", "fuse_mean", "fuse_pixel", "load_student"]
+__all__ = ["LabelledImages", "confusion", "fuse_channel", "fuse_mean", "fuse_pixel", "load_student"]
 
 _HOMES = {
+    "LabelledImages": "exporting.dataset",
     "confusion": "scoring.confusion",
     "fuse_channel": "fusion.channel",
     "fuse_mean": "fusion.mean",

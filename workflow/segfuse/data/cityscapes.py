@@ -34,10 +34,10 @@ LAST_LABEL_ID = 33
 IMAGE, TRUTH, LABEL_IDS, TRAIN_IDS = "_leftImg8bit", "_gtFine_", "labelIds", "labelTrainIds"
 
 
-def label_ids(classes: Sequence[str]) -> Labels:
+def label_ids(classes: Sequence[str], way_out: str = "Leave this option out.") -> Labels:
     """The labelId of each class, which is what the Cityscapes server scores."""
     if strangers := [name for name in classes if name not in CLASSES]:
-        raise SegfuseError(f"Cityscapes has no class {listed(strangers)}. Leave this option out.")
+        raise SegfuseError(f"Cityscapes has no class {listed(strangers)}. {way_out}")
     return np.array([CLASSES[name][0] for name in classes], np.uint8)
 
 

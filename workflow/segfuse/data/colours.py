@@ -38,7 +38,8 @@ def ids_by_colour(mask: Image.Image, classes: Classes) -> Labels:
     if (strays := codes[known[ids] != codes]).size:
         raise SegfuseError(
             f"has colour channels, and {listed(f'#{code:06x}' for code in np.unique(strays))} "
-            "is no class's colour. Save the class ids as a grey or palette PNG."
+            "is no class's colour. Save the class ids as a grey or palette PNG. In CVAT, give the "
+            "labels the colours of cvat-labels.json."
         )
     return np.where(ids < len(classes), ids, UNLABELLED).astype(np.uint8)
 

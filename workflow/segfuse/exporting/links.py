@@ -1,0 +1,26 @@
+"""Outputs that may be links."""
+
+import json
+from pathlib import Path
+
+from segfuse.storage.atomic import write_atomically
+from segfuse.storage.hashing import digest
+from segfuse.storage.outputs import Outputs
+
+
+class LinkingOutputs(Outputs):
+    """A link's content is where it leads, so a change to its target is no edit of the link."""
+
+    def link(self, name: str, target: Path, key: str) -> None:
+        self.refuse_edited(name)
+        self.withdraw(name)
+        write_atomically(self._record_path(name), json.dumps({digest(str(target)): key}).encode())
+        (path := self.root / name).parent.mkdir(parents=True, exist_ok=True)
+        try:
+            path.symlink_to(target)
+        except OSError:  # some file systems have no links
+            self.write(name, target.read_bytes(), key)
+
+    def _digest(self, name: str) -> str:
+        path = self.root / name
+        return digest(str(path.readlink())) if path.is_symlink() else super()._digest(name)
