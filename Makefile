@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP_INSTALL := $(BIN)/pip install --quiet --constraint envs/constraints.txt
 
-.PHONY: run test lint format
+.PHONY: run test lint format docs
 
 run: .venv/installed
 	$(BIN)/snakemake --cores all
@@ -16,12 +16,17 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/snakefmt --check Snakefile rules
+	$(BIN)/snakemake --lint
 	$(BIN)/mypy
 
 format: .venv/installed-dev
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 	$(BIN)/snakefmt Snakefile rules
+
+docs: .venv/installed
+	$(BIN)/python -m segfuse.config.reference > docs/config.md
+	$(BIN)/python -m segfuse.config.json_schema > workflow/segfuse/config/schema.json
 
 .venv/installed: pyproject.toml envs/constraints.txt
 	$(PYTHON) -m venv .venv

@@ -1,39 +1,15 @@
-# From images and teachers to pseudo-labels, a student and scores.
+# From images and teachers to pseudo-labels, a student and a report.
 #
 # The plan holds a job for each thing that the config asks for, under an id that is a hash of what
-# the job depends on: see workflow/segfuse/pipeline/graph.py. A job's declared output is a receipt.
+# the job depends on. A job's declared output is a receipt. See docs/architecture.md.
 
-import sys
-from pathlib import Path
-
-from snakemake.settings.types import DeploymentMethod
-
-from segfuse.errors import plain_errors
 from segfuse.pipeline.demands import Demands
-from segfuse.pipeline.links import python_path
-from segfuse.pipeline.plan import open_plan, wait_for_other_runs
-from segfuse.pipeline.summary import print_summary
-from segfuse.progress import show_messages
+from segfuse.pipeline.snakefile import begin, conda_environments, job_command, plan_for
 
-show_messages()
-
-# Not the `configfile:` directive, which would merge the example into the user's config.
-with plain_errors():
-    plan = open_plan(
-        workflow.overwrite_configfiles or [Path(workflow.basedir, "config.yaml")],
-        workflow.config_settings.config,
-        workflow.is_main_process,
-    )
-
-USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
-PYTHON = f'PYTHONPATH="$PWD"/{python_path()} python' if USES_CONDA else "{sys.executable:q}"
-JOB = PYTHON + " -m segfuse.pipeline {plan.work:q}/plan.json {output:q}"
-# Messages go to the terminal and the log. Standard output stays the terminal's, for progress bars.
-RUN_JOB = "(" + JOB + " 2>&1 >&3 | tee {log:q}) 3>&1"
-
+plan = plan_for(workflow, config)
 demands = Demands(plan, workflow)
-CPU_ENV = f"{workflow.basedir}/envs/cpu.yaml"
-GPU_ENV = f"{workflow.basedir}/envs/cuda.yaml" if plan.config.cluster.gpus else CPU_ENV
+RUN_JOB = job_command(workflow)
+CPU_ENV, GPU_ENV = conda_environments(plan)
 
 
 rule all:
@@ -73,10 +49,10 @@ include: "rules/report.smk"
 
 
 onstart:
-    with plain_errors():
-        wait_for_other_runs(plan)
-        plan.start()
+    begin(plan)
 
 
 onsuccess:
+    from segfuse.pipeline.summary import print_summary
+
     print_summary(plan)

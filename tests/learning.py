@@ -41,7 +41,7 @@ def run_in_process(*config_files):
     pending = []
     for job_id, job in plan.jobs.items():
         if not plan.receipt(job_id).exists() or set(job.needs) & set(pending):
-            run_job(plan.file, plan.receipt(job_id))
+            run_job(plan.receipt(job_id))
             pending.append(job_id)
     return [plan.jobs[job_id] for job_id in pending]
 

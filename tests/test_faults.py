@@ -64,11 +64,11 @@ def test_two_copies_of_each_job_at_once(project, tmp_path):
     every_job = (
         "import sys; from pathlib import Path; from segfuse.pipeline.__main__ import run_job\n"
         "for receipt in sys.stdin:\n"
-        "    run_job(Path(sys.argv[1]), Path(receipt.strip()))\n"
+        "    run_job(Path(receipt.strip()))\n"
         "    print(flush=True)"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-    command = [sys.executable, "-c", every_job, plan.file]
+    command = [sys.executable, "-c", every_job]
     with subprocess.Popen(command, **pipes) as one, subprocess.Popen(command, **pipes) as two:
         for job_id in plan.jobs:
             for copy in (one, two):

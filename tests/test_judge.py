@@ -9,7 +9,7 @@ import yaml
 from numpy.testing import assert_array_equal
 
 from projects import read, save
-from segfuse.data.scenes import CLASSES, DUSK, draw_scene
+from segfuse.data.scenes import CLASSES, draw_scene
 
 IMAGES = 12
 TEACHERS = ["a", "b", "c"]
@@ -29,7 +29,7 @@ def street(tmp_path_factory):
     folder, random = tmp_path_factory.mktemp("street"), np.random.default_rng(0)
     labels = np.arange(len(CLASSES))
     for index in range(IMAGES):
-        image, truth = draw_scene([index], DUSK)
+        image, truth = draw_scene("", index)
         save(folder / f"images/{index}.png", image)
         save(folder / f"truth/{index}.png", truth)
         for good, name in enumerate(TEACHERS):

@@ -1,12 +1,16 @@
 """Telling the user how far the work is."""
 
 import logging
+import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from datetime import timedelta
 
-SECONDS_BETWEEN_REPORTS = 15
+from segfuse.parallel import thread_count
+
+SECONDS_BETWEEN_LINES, SECONDS_BETWEEN_FRAMES = 10, 0.3
 
 log = logging.getLogger(__name__)
 
@@ -21,40 +25,31 @@ def show_messages(prefix: str = "") -> None:
 def with_progress[Item](
     items: Iterable[Item], total: int, unit: str, before: int = 0, status: Callable[[], str] = str
 ) -> Iterator[Item]:
-    """Plain lines. `before` of the total were done earlier."""
-    start = reported = time.monotonic()
-    for done, item in enumerate(items, start=before + 1):
-        yield item
-        now = time.monotonic()
-        if now - reported > SECONDS_BETWEEN_REPORTS:
-            left = timedelta(seconds=round((now - start) * (total - done) / (done - before)))
-            log.info(
-                ", ".join(filter(None, [f"{done} of {total} {unit}", f"{left} left", status()]))
-            )
-            reported = now
-
-
-def with_bar[Item](
-    items: Iterable[Item], total: int, unit: str, before: int = 0, status: Callable[[], str] = str
-) -> Iterator[Item]:
-    """For work that has the terminal to itself. Without a terminal, it gives plain lines."""
-    if not sys.stdout.isatty():
-        yield from with_progress(items, total, unit, before, status)
-        return
-    from rich import progress
-
-    with progress.Progress(
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        unit,
-        progress.TimeRemainingColumn(),
-        "left {task.description}",
-        transient=True,
-        redirect_stderr=False,
-        refresh_per_second=2,
-        speed_estimate_period=600,
-    ) as bar:
-        task = bar.add_task("", total=total, completed=before)
-        for item in items:
+    """A bar in a terminal, and else plain lines. `before` of the total were done earlier."""
+    # A job that leaves cores to others may also share the terminal with them.
+    has_bar = sys.stdout.isatty() and thread_count() >= (os.process_cpu_count() or 1)
+    pause = SECONDS_BETWEEN_FRAMES if has_bar else SECONDS_BETWEEN_LINES
+    start, show = time.monotonic(), None
+    shown = start
+    with ExitStack() as stack:
+        for done, item in enumerate(items, start=before + 1):
             yield item
-            bar.update(task, advance=1, description=status())
+            if (now := time.monotonic()) - shown > pause:
+                rate = (done - before) / (now - start)
+                speed = f"{rate:.{0 if rate >= 10 else 2}f} {unit.split()[0]}/s"
+                left = f"{timedelta(seconds=round((total - done) / rate))} left"
+                text = ", ".join(filter(None, [f"{done} of {total} {unit}", speed, left, status()]))
+                if has_bar:
+                    (show := show or _bar(stack))(done / total, text)
+                else:
+                    log.info(text)
+                shown = now
+
+
+def _bar(stack: ExitStack) -> Callable[[float, str], None]:
+    from rich.progress import BarColumn, Progress, TextColumn
+
+    columns = BarColumn(20), TextColumn("{task.description}", markup=False)
+    bar = Progress(*columns, transient=True, redirect_stderr=False, auto_refresh=False)
+    task = stack.enter_context(bar).add_task("", total=1)
+    return lambda share, text: bar.update(task, completed=share, description=text, refresh=True)

@@ -18,12 +18,26 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-ClassesOption = Annotated[
-    str, Option(metavar="N|NAME", help="A number, 'cityscapes', or names with commas between.")
-]
+CLASSES = Option(metavar="N|NAME", help="A number, 'cityscapes', or names with commas between.")
+ClassesOption = Annotated[str, CLASSES]
 
 ConfigArgument = Annotated[Path, Argument(help="A YAML file.")]
 StudentArgument = Annotated[Path, Argument(help="A student's folder, such as results/student.")]
+
+
+@app.command()
+def init(
+    paths: Annotated[
+        list[Path] | None,
+        Argument(help="Folders and files with images, predictions and networks.  [default: .]"),
+    ] = None,
+    output: Annotated[Path, Option("--output", "-o", help="The config.")] = Path("segfuse.yaml"),
+    classes: Annotated[str | None, CLASSES] = None,
+) -> None:
+    """Look at your folders, and write a commented config for them."""
+    from segfuse.cli.init import write_config
+
+    write_config(paths or [Path()], output, classes)
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
@@ -36,7 +50,7 @@ def run(context: typer.Context, config: ConfigArgument) -> None:
 
 @app.command()
 def check(config: ConfigArgument) -> None:
-    """Check the config and the data, and say what a run would redo, and why."""
+    """Check the config and data, try each teacher, and estimate time and disk."""
     from segfuse.cli.check import check_config
 
     check_config(config)

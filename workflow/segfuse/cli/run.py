@@ -6,14 +6,13 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
 
+from segfuse.pipeline import SNAKEFILE
 from segfuse.storage.yaml_files import read_mapping
-
-PACKAGE = Path(__file__).parents[1]
 
 
 def run_workflow(config: Path, arguments: Sequence[str]) -> None:
     read_mapping(config)  # Snakemake reads it first, and would not say where it is malformed
-    home = PACKAGE if (PACKAGE / "Snakefile").exists() else PACKAGE.parents[1]  # wheel or clone
+    home = SNAKEFILE.parent
     parser = ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--profile", action="append", default=[])
     parser.add_argument("--executor", "-e")
@@ -27,5 +26,5 @@ def run_workflow(config: Path, arguments: Sequence[str]) -> None:
     # On a cluster, the cores of this machine would limit all jobs together.
     ours += [] if known.profile or known.executor not in (None, "local") else ["--cores", "all"]
     # The user's arguments go last: they override these, and no list here can swallow a target.
-    ours += ["--snakefile", home / "Snakefile"]
+    ours += ["--snakefile", SNAKEFILE]
     os.execv(sys.executable, [sys.executable, "-m", "snakemake", *map(str, ours), *others])

@@ -49,9 +49,11 @@ from segfuse.teachers.kinds.predictions import PredictionsSettings
 from segfuse.training.methods.settings import METHODS, TrainedSettings, method_name
 from segfuse.training.recipe import ProbeRecipe, Recipe
 
+RESERVED_NAMES = (*POLICIES, LABELS, STUDENT)
+
 
 def _teacher_name(name: str) -> str:
-    if name.casefold() in (*POLICIES, LABELS, STUDENT) or name.startswith("start of "):
+    if name.casefold() in RESERVED_NAMES or name.startswith("start of "):
         raise SegfuseError(
             f"'{name}' has a meaning of its own, so it cannot name a teacher. Rename it."
         )

@@ -18,9 +18,9 @@ def load_config(files: Sequence[Path], overrides: Mapping[str, Any]) -> Config:
     """Later files, and then the overrides, replace single keys of the earlier ones."""
     layers = [*map(read_mapping, files), _as_yaml(dict(overrides))]
     output = Text("results")
-    output.folder = files[0].parent
+    output.folder = files[0].parent if files else Path()
     given: dict[str, Any] = {"output": output}
-    with blamed_on(listed(files) + (" with --config" if overrides else "")):
+    with blamed_on((listed(files) + " with --config" * bool(overrides)) if files else "config"):
         for layer in layers:
             given = _merge(given, layer)
         given = match_keys(given, Config.model_fields, "key")

@@ -41,8 +41,9 @@ DUSK = Look(light=(0.95, 0.72, 0.62), haze=0.2, blur=0.4, grain=4.0)
 HAZE_COLOUR = (190, 140, 130)
 
 
-def draw_scene(seed: list[int], look: Look) -> tuple[Image.Image, Labels]:
-    street = _Street(np.random.default_rng(seed))
+def draw_scene(split: str, index: int) -> tuple[Image.Image, Labels]:
+    look = NOON if split == "source" else DUSK
+    street = _Street(np.random.default_rng([*split.encode(), index]))
     street.draw()
     pixels = np.asarray(street.image.filter(ImageFilter.GaussianBlur(look.blur))) * look.light
     pixels = (1 - look.haze) * pixels + look.haze * np.array(HAZE_COLOUR)

@@ -14,7 +14,7 @@ from segfuse.data.images import Frame
 from segfuse.data.masks import encode_mask
 from segfuse.errors import listed
 from segfuse.parallel import parallel_map
-from segfuse.progress import with_bar
+from segfuse.progress import with_progress
 from segfuse.storage.hashing import digest
 from segfuse.storage.outputs import Outputs
 from segfuse.teachers.teacher import Prediction, Teacher
@@ -48,7 +48,7 @@ class Labeller:
         ]
         if due:
             predictions = zip(due, self.student.predict(due, with_softmax=False), strict=True)
-            list(with_bar(parallel_map(self._write, predictions), len(due), "images"))
+            list(with_progress(parallel_map(self._write, predictions), len(due), "images"))
         log.info("%d images labelled, %d up to date", len(due), len(frames) - len(due))
         if edited:
             log.warning("Kept your edits to %s. Delete a file to renew it.", listed(sorted(edited)))

@@ -56,9 +56,8 @@ class Voc(Layout):
     def _archive(self, name: str, members: list[str]) -> File:
         def pack() -> bytes:
             with ZipFile(file := BytesIO(), "w") as archive:
-                for (
-                    member
-                ) in members:  # a bare ZipInfo has no date, so like content gives like zips
+                # A bare ZipInfo has no date, so the same content gives the same zip.
+                for member in members:
                     archive.writestr(ZipInfo(member), (self.root / member).read_bytes())
             return file.getvalue()
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from segfuse.errors import SegfuseError, listed
 from segfuse.exporting.layout import File, Layout
-from segfuse.exporting.links import LinkingOutputs
 from segfuse.parallel import parallel_map
 from segfuse.progress import with_progress
 from segfuse.storage.atomic import sweeping
 from segfuse.storage.hashing import digest
+from segfuse.storage.links import LinkingOutputs
 
 VERSION = 1
 

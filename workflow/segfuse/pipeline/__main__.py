@@ -1,4 +1,4 @@
-"""Runs one job of a plan: `python -m segfuse.pipeline PLAN RECEIPT`. The rules call this."""
+"""Runs one job of a plan: `python -m segfuse.pipeline RECEIPT`. The rules call this."""
 
 import sys
 import time
@@ -8,14 +8,14 @@ from segfuse.errors import SegfuseError, plain_errors
 from segfuse.memory import reuse_freed_memory
 from segfuse.pipeline.gpus import take_gpus
 from segfuse.pipeline.jobs import JOBS
-from segfuse.pipeline.plan import read_plan
+from segfuse.pipeline.plan import PLAN_FILE, read_plan
 from segfuse.pipeline.receipts import write_receipt
 from segfuse.pipeline.run import Run
 from segfuse.progress import show_messages
 
 
-def run_job(plan_file: Path, receipt: Path) -> None:
-    plan = read_plan(plan_file)
+def run_job(receipt: Path) -> None:
+    plan = read_plan(plan_file := receipt.parents[2] / PLAN_FILE)
     if receipt.stem not in plan.jobs:
         raise SegfuseError(f"{plan_file} no longer has this job: a newer run has taken over.")
     job = plan.jobs[receipt.stem]
@@ -31,4 +31,4 @@ def run_job(plan_file: Path, receipt: Path) -> None:
 if __name__ == "__main__":
     reuse_freed_memory()
     with plain_errors():
-        run_job(*(Path(argument).absolute() for argument in sys.argv[1:]))
+        run_job(Path(sys.argv[1]).absolute())

@@ -10,7 +10,6 @@ from rich.filesize import decimal
 
 from segfuse.cache.claims import JUDGE
 from segfuse.config.students import LABELS
-from segfuse.data import scenes
 from segfuse.data.images import Frame
 from segfuse.errors import SegfuseError
 from segfuse.labelling.writing import label_name
@@ -33,7 +32,8 @@ def require_space(run: Run, writers: Mapping[str, bool]) -> int:
         for split in run.splits_of(name)
     )
     if JUDGE in writers:
-        cache += _feature_bytes(run, writers[JUDGE])
+        each = PATCH_BYTES * run.config.judge.patches + ARRAY_BYTES
+        cache += each * images_to_describe(run, writers[JUDGE])
     needs: Counter[Path] = Counter()
     for folder, need in [(run.cache, cache), (run.output, _label_bytes(run))]:
         needs[_disk(folder)] += round(need)
@@ -55,7 +55,7 @@ def _cache_bytes(run: Run, name: str, split: str, is_ready: bool) -> float:
         return LABEL_BYTES * pixels + softmax + ARRAY_BYTES * (2 if softmax else 1)
 
     if not is_ready:
-        return sum(size(pixels, float("inf")) for pixels in _pixels(run, split))
+        return sum(size(prod(shape), float("inf")) for shape in run.shapes(split))
     predictions = run.predictions(name, split)
     teacher = predictions.teacher
 
@@ -69,30 +69,22 @@ def _cache_bytes(run: Run, name: str, split: str, is_ready: bool) -> float:
     return sum(size(prod(f.shape), limit(f)) for f in predictions.missing(run.frames(split)))
 
 
-def _feature_bytes(run: Run, is_ready: bool) -> float:
-    judge, images = run.config.judge, len(_pixels(run, "target"))
+def images_to_describe(run: Run, is_ready: bool) -> int:
     if is_ready:
-        images = len(run.features().missing(run.described_frames()))
-    elif Need.FEATURES not in run.config.needs:
-        images = min(images, judge.images)
-    return images * (PATCH_BYTES * judge.patches + ARRAY_BYTES)
+        return len(run.features().missing(run.described_frames()))
+    images = run.image_count("target")
+    return images if Need.FEATURES in run.config.needs else min(images, run.config.judge.images)
 
 
 def _label_bytes(run: Run) -> float:
     if run.config.target.scenes:
-        pixels = _pixels(run, "target")
+        pixels = list(map(prod, run.shapes("target")))
     else:
         frames = run.frames("target")
         pixels = [
             prod(f.shape) for f in frames if not (run.output / label_name(f, LABELS)).exists()
         ]
     return (LABEL_BYTES * sum(pixels) + ARRAY_BYTES * len(pixels)) * len(run.config.label_folders)
-
-
-def _pixels(run: Run, split: str) -> list[int]:
-    if count := run.config.splits[split].scenes:
-        return [scenes.WIDTH * scenes.HEIGHT] * count
-    return [prod(frame.shape) for frame in run.frames(split)]
 
 
 def _disk(folder: Path) -> Path:

@@ -8,26 +8,25 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, PrivateAttr, TypeAdapter
-from rich.filesize import decimal
 
 from segfuse.cache.groups import create_group
 from segfuse.config.loading import load_config
 from segfuse.config.schema import Config
 from segfuse.errors import SegfuseError
+from segfuse.pipeline import receipts
 from segfuse.pipeline.checks import check_run
 from segfuse.pipeline.disk import require_space
 from segfuse.pipeline.graph import Graph, Job
 from segfuse.pipeline.inspection import Inspection
 from segfuse.pipeline.links import linked
-from segfuse.pipeline.receipts import is_untrue
 from segfuse.pipeline.run import Run
 from segfuse.storage.atomic import write_atomically
 from segfuse.storage.locks import is_locked, try_lock
 from segfuse.storage.outputs import WORK
 
-PLAN_FILE, LOCK_FILE = f"{WORK}/plan.json", f"{WORK}/lock"
+PLAN_FILE, LOCK_FILE = "plan.json", f"{WORK}/lock"
 
-_held = ExitStack()
+_held: dict[Path, ExitStack] = {}
 
 
 class Plan(BaseModel):
@@ -35,11 +34,13 @@ class Plan(BaseModel):
     jobs: dict[str, Job]
     targets: dict[str, list[str]]
     images: dict[str, str]
+    growth: int = 0
+    """Of the cache and the labels, in bytes."""
     _findings: dict[Path, bytes] = PrivateAttr(default_factory=dict)
 
     @property
     def file(self) -> Path:
-        return self.config.output / PLAN_FILE
+        return self.config.output / WORK / PLAN_FILE
 
     @property
     def work(self) -> Path:
@@ -48,10 +49,10 @@ class Plan(BaseModel):
         return linked(folder) if {*"{}"} & {*str(folder)} else folder
 
     def receipt(self, job_id: str) -> Path:
-        return self.config.output / WORK / f"receipts/{self.jobs[job_id].rule}/{job_id}.json"
+        return self.config.output / WORK / receipts.name(self.jobs[job_id].rule, job_id)
 
     def output(self, rule: str, job_id: str = "{job}") -> str:
-        return f"{self.work}/receipts/{rule}/{job_id}.json"
+        return f"{self.work}/{receipts.name(rule, job_id)}"
 
     def log(self, rule: str) -> str:
         return f"{self.work}/logs/{rule}/{{job}}.log"
@@ -88,7 +89,7 @@ class Plan(BaseModel):
         create_group(run.cache)
         self.store_findings()
         write_atomically(self.file, self.model_dump_json(exclude_unset=True).encode())
-        for receipt in (run.work / "receipts").glob("*/*.json"):
+        for receipt in receipts.all_in(run.work):
             if receipt.stem not in self.jobs:
                 receipt.unlink()
 
@@ -97,16 +98,16 @@ class Plan(BaseModel):
             write_atomically(*self._findings.popitem())
 
     def untrue_receipts(self) -> list[Path]:
-        receipts = map(self.receipt, self.jobs)
-        return [receipt for receipt in receipts if is_untrue(receipt, self.config.output)]
+        files = map(self.receipt, self.jobs)
+        return [file for file in files if receipts.is_untrue(file, self.config.output)]
 
 
 def wait_for_other_runs(plan: Plan) -> None:
-    """The lock lasts as long as this process."""
+    """The lock lasts as long as this process, which may read the Snakefile more than once."""
     lock = plan.config.output / LOCK_FILE
-    if not try_lock(lock, _held):
+    if lock not in _held and not try_lock(lock, _held.setdefault(lock, ExitStack())):
         print(f"Another run is using {plan.config.output}. Waiting for it.", file=sys.stderr)
-        try_lock(lock, _held, wait=True)
+        try_lock(lock, _held[lock], wait=True)
         if former_jobs(plan.file).keys() != plan.jobs.keys() or plan.untrue_receipts():
             raise SegfuseError("the other run had other settings or data. Run this one again.")
 
@@ -127,7 +128,7 @@ def open_plan(files: Sequence[Path], overrides: Mapping[str, Any], is_main_proce
     """On a cluster each job parses the Snakefile again. Only the main process looks at the data."""
     config = load_config(files, overrides)
     if not is_main_process:
-        return read_plan(config.output / PLAN_FILE)
+        return read_plan(config.output / WORK / PLAN_FILE)
 
     run = Run(config)
     inspection = Inspection(run)
@@ -140,8 +141,7 @@ def open_plan(files: Sequence[Path], overrides: Mapping[str, Any], is_main_proce
         for receipt in plan.untrue_receipts():
             receipt.unlink(missing_ok=True)
     if pending := plan.pending_writers():
-        need = decimal(require_space(run, pending))
-        print(f"The cache and the labels will grow by about {need}.", file=sys.stderr)
+        plan.growth = require_space(run, pending)
     if run.digest_memo.exists():
         plan.store_findings()
     return plan

@@ -12,8 +12,6 @@ from typing import NamedTuple
 
 from segfuse.storage.atomic import write_atomically
 
-FOLDER = "receipts"
-
 
 class Receipt(NamedTuple):
     seconds: float
@@ -22,6 +20,14 @@ class Receipt(NamedTuple):
 
     def sizes(self) -> dict[str, int]:
         return {name: int(stamp.split()[0]) for name, stamp in self.files.items()}
+
+
+def name(rule: str, job_id: str) -> str:
+    return f"receipts/{rule}/{job_id}.json"
+
+
+def all_in(work: Path) -> list[Path]:
+    return list(work.glob(name("*", "*")))
 
 
 def write_receipt(receipt: Path, seconds: float, files: Iterable[Path], root: Path) -> None:

@@ -9,6 +9,7 @@ from segfuse.cache.store import CachedPredictions
 from segfuse.config.schema import Config
 from segfuse.config.sections import FormerStudent
 from segfuse.config.students import LABELS, STUDENT, round_folder
+from segfuse.data import scenes
 from segfuse.data.images import Frame, find_frames, frames_key
 from segfuse.data.masks import LabelSource, MaskFolder, require_files
 from segfuse.errors import SegfuseError, blamed_on, listed
@@ -82,6 +83,12 @@ class Run:
 
     def image_count(self, split: str) -> int:
         return self.config.splits[split].scenes or len(self.frames(split))
+
+    def shapes(self, split: str) -> list[tuple[int, int]]:
+        """Also of scenes that have not been drawn yet."""
+        if count := self.config.splits[split].scenes:
+            return [(scenes.HEIGHT, scenes.WIDTH)] * count
+        return [frame.shape for frame in self.frames(split)]
 
     def scored_frames(self, split: str) -> list[Frame]:
         """Calibration images steer the labels, so they must not count."""

@@ -19,7 +19,7 @@ CAUSES = "Check `mean`, `std` and `channels`, and the order of `classes`."
 
 def alerts(diagnosis: Diagnosis, classes: Classes, policy: Policy) -> Iterator[str]:
     yield from _missing_classes(diagnosis, classes, policy)
-    yield from _outliers(diagnosis, classes)
+    yield from outliers(diagnosis, classes)
     if policy and (unclaimed := fmean(row[3] for row in diagnosis.by_image)) > MANY_UNCLAIMED:
         yield (
             f"No class claims {unclaimed:.0f}% of the pixels, so they stay unlabelled. "
@@ -46,7 +46,7 @@ def _missing_classes(diagnosis: Diagnosis, classes: Classes, policy: Policy) -> 
         )
 
 
-def _outliers(diagnosis: Diagnosis, classes: Classes) -> Iterator[str]:
+def outliers(diagnosis: Diagnosis, classes: Classes) -> Iterator[str]:
     dissent = {teacher: diagnosis.dissent(teacher) for teacher in diagnosis.pairs}
     is_pair = len(dissent) == 2
     for teacher in list(dissent)[: 1 if is_pair else None]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from math import isnan
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from segfuse.storage.csv_files import Cell
 
@@ -42,7 +42,8 @@ class Table(NamedTuple):
 
         shown = table.Table(box=box.SIMPLE_HEAD)
         for place, heading in enumerate(self.header):
-            shown.add_column(text.Text(heading), justify="right" if place else "left")
+            side: Any = "right" if place else "left"
+            shown.add_column(text.Text(heading), justify=side, overflow="fold")
         for row in self.rows:
             shown.add_row(*(text.Text(self.text(cell)) for cell in row))
         return shown

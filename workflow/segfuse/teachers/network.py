@@ -1,8 +1,9 @@
 """A teacher that segfuse runs itself."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from segfuse.storage.hashing import digest
 from segfuse.teachers.class_map import ClassMap
 from segfuse.teachers.kinds.common import GivenNetwork
 from segfuse.teachers.teacher import Prediction
+
+if TYPE_CHECKING:
+    from segfuse.inference.model import Model
 
 VERSION = 1  # raise it when the same weights, procedure and image would give another prediction
 
@@ -39,7 +43,7 @@ class NetworkTeacher:
         from segfuse.inference.precision import may_use_half
         from segfuse.inference.runner import Runner
 
-        model, count = self.network.load(self.class_map.own), len(self.class_map.own)
+        model, count = self._model, len(self.class_map.own)
         results = Runner(model, count, may_use_half(model, count, self.split)).run(frames)
         for frame, of_frame in groupby(results, key=lambda result: result.frame):
             labels = np.empty(frame.shape, np.uint8)
@@ -49,6 +53,10 @@ class NetworkTeacher:
                 if with_softmax:
                     softmax[:, rows.kept, columns.kept] = self._softmax(own)
             yield Prediction(labels, softmax if with_softmax else None)
+
+    @cached_property
+    def _model(self) -> Model:
+        return self.network.load(self.class_map.own)
 
     def _labels(self, own: Any) -> Any:
         targets = own.new_tensor(self.class_map.targets).byte()

@@ -76,7 +76,7 @@ def read_maps(
     path: Path, classes: int, form: ArrayForm, image: tuple[int, int] | None = None
 ) -> NDArray[Any]:
     """(classes, h, w), no larger than the image."""
-    stored = _load(path)
+    stored = load_maps(path)
     layouts = {FIRST: stored, LAST: np.moveaxis(stored, 2, 0)}
     fitting = [
         maps
@@ -100,7 +100,8 @@ def read_maps(
     return np.ascontiguousarray(fitting[0])
 
 
-def _load(path: Path) -> NDArray[Any]:
+def load_maps(path: Path) -> NDArray[Any]:
+    """With three axes, in the order of the file."""
     try:
         with path.open("rb") as file:
             stored = np.load(file)

@@ -71,7 +71,7 @@ class Crops:
     ):
         self.frames, self.recipe = by_content(frames), recipe
         self._within, self._stream = within, stream
-        self.size = _crop_size(np.array([self.within(frame) for frame in self.frames]), recipe)
+        self.size = crop_size(np.array([self.within(frame) for frame in self.frames]), recipe)
 
     def __getitem__(self, position: int) -> Crop:
         seed, (epoch, place) = self.recipe.seed, divmod(position, len(self.frames))
@@ -127,7 +127,7 @@ class LabelledCrops(Crops):
         return labels.resize(self.within(frame), Resampling.NEAREST)
 
 
-def _crop_size(sizes: NDArray[np.int64], recipe: Recipe) -> Size:
+def crop_size(sizes: NDArray[np.int64], recipe: Recipe) -> Size:
     largest = sizes.max(axis=0)
     third = 32 * round(np.median(sizes.max(axis=1)) / 3 / 32)
     usual = np.clip(third, SMALLEST_CROP, LARGEST_CROP)

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from segfuse.data.images import by_content, shuffled
 from segfuse.networks.device import use_exact_float32
-from segfuse.progress import with_bar
+from segfuse.progress import with_progress
 from segfuse.scoring.iou import class_mean, iou
 from segfuse.storage.atomic import write_atomically
 from segfuse.teachers.teacher import fingerprint
@@ -138,7 +138,7 @@ class Training:
             )
             work = shares(objective, left, self.team)
             if shows_progress:
-                work = with_bar(work, self.steps, "steps", left.start, self._status)
+                work = with_progress(work, self.steps, "steps", left.start, self._status)
             yield from work
 
     def finish(self) -> None:

@@ -12,10 +12,9 @@ from segfuse.storage.atomic import write_atomically
 
 
 def draw_scenes(run: Run, split: str) -> list[Path]:
-    look = scenes.NOON if split == "source" else scenes.DUSK
     folder, names = f"{SCENES}/{split}", []
     for index in range(run.config.splits[split].scenes or 0):
-        image, labels = scenes.draw_scene([*split.encode(), index], look)
+        image, labels = scenes.draw_scene(split, index)
         image.save(png := BytesIO(), "PNG")
         for kind, content in (
             ("images", png.getvalue()),

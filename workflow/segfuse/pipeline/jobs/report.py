@@ -132,7 +132,7 @@ def _trainings(run: Run) -> list[str]:
 def _stages(run: Run) -> Iterator[tuple[str, int, str, str]]:
     """By rule, in the order in which they first finished."""
     files: dict[str, list[Path]] = {}
-    for file in sorted((run.work / receipts.FOLDER).glob("*/*.json"), key=getmtime):
+    for file in sorted(receipts.all_in(run.work), key=getmtime):
         files.setdefault(file.parent.name, []).append(file)
     for rule in files:
         done = list(map(receipts.read_receipt, files[rule]))

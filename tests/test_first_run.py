@@ -1,0 +1,148 @@
+"""`segfuse init`, `segfuse check`, and what a run says while it works."""
+
+import itertools
+import logging
+import os
+import pty
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from downloads import unpack
+from learning import course, run_in_process
+from projects import CLASSES, NAMES, TEACHERS, read, save
+from segfuse import progress
+from segfuse.config.loading import load_config
+from segfuse.training.loop import train
+from watching import counted
+
+
+@pytest.fixture
+def init(segfuse, monkeypatch):
+    """What it wrote, which must be a config."""
+
+    def call(folder, *arguments):
+        monkeypatch.chdir(folder)
+        segfuse("init", *arguments)
+        load_config([folder / "segfuse.yaml"], {})
+        return yaml.safe_load((folder / "segfuse.yaml").read_text())
+
+    return call
+
+
+def test_init_finds_the_role_of_each_folder_and_the_config_runs(project, init, segfuse):
+    (project / "preds").mkdir()
+    (project / "carer").rename(project / "preds/my: #1")
+    (project / "skyer").rename(project / "preds/student")
+    config = init(project.folder)
+    assert config["classes"] == 3
+    assert config["target"] == {"images": "images", "labels": "truth"}
+    assert config["teachers"] == {
+        "my: #1": {"predictions": "preds/my: #1"},
+        "student-2": {"predictions": "preds/student"},
+        "roadie": {"predictions": "roadie"},
+    }
+    (project / "quick.yaml").write_text("{student: null, fusion: {policy: oracle}}")
+    run_in_process(project / "segfuse.yaml", project / "quick.yaml")
+    assert (read(project / "results/labels/top.png") == read(project / "truth/top.png")).all()
+
+    assert "segfuse.yaml exists" in segfuse("init", fails=True)
+    (project / "segfuse.yaml").unlink()
+    assert init(project.folder) == config  # results are no teachers
+
+
+def test_init_looks_only_where_it_is_told(project, init):
+    config = init(project.folder, "images", "skyer", "--classes", "road,no,a: b")
+    assert (config["target"], list(config["teachers"])) == ({"images": "images"}, ["skyer"])
+    assert load_config([project / "segfuse.yaml"], {}).classes == ("road", "no", "a: b")
+
+
+def test_init_knows_cityscapes(tmp_path, init):
+    unpack(tmp_path)
+    for file in (tmp_path / "cityscapes/leftImg8bit").rglob("*.png"):
+        name = file.relative_to(tmp_path / "cityscapes/leftImg8bit")
+        save(tmp_path / "preds/dacs" / name, read(file)[..., 0] % 19)
+    config = init(tmp_path, "cityscapes", "preds")
+    assert config["classes"] == "cityscapes"
+    for key, split in {"target": "train", "validation": "val"}.items():
+        assert list(config[key].values()) == [
+            f"cityscapes/{it}/{split}" for it in ("leftImg8bit", "gtFine")
+        ]
+    assert config["teachers"] == {
+        "dacs": {"predictions": "preds/dacs/train", "validation_predictions": "preds/dacs/val"}
+    }
+
+
+def test_init_takes_networks_and_says_what_it_cannot_know(project, init):
+    train(trained := course(project))
+    (project / "earlier").mkdir()
+    shutil.copy(trained.checkpoint, project / "earlier")
+    (project / "bare.pth").write_bytes(b"weights")
+    config = init(project.folder, "images", "earlier", "bare.pth", "truth/a")
+    assert config["classes"] == list(CLASSES)
+    assert config["teachers"] == {"earlier": {"checkpoint": "earlier"}}
+    doubts = re.findall(r"# To do: (\S+)", (project / "segfuse.yaml").read_text())
+    assert doubts == ["bare.pth", "truth/a"]
+
+
+def test_init_in_an_empty_folder_writes_a_form(tmp_path, segfuse):
+    assert "there is no" in segfuse(
+        "init", tmp_path / "typo", "-o", tmp_path / "a.yaml", fails=True
+    )
+    assert "Add your teachers" in segfuse("init", tmp_path, "-o", tmp_path / "a.yaml")
+    assert yaml.safe_load((tmp_path / "a.yaml").read_text())["target"] == {"images": "images"}
+
+
+def test_check_tries_each_teacher_and_writes_nothing(project, witness, segfuse):
+    for name in NAMES:
+        save(project / f"blind/{name}.png", 0 * read(project / f"truth/{name}.png"))
+    folders = {"truth": "truth", "twin": "truth", "blind": "blind"}
+    teachers = {name: {"predictions": folder} for name, folder in folders.items()}
+    printed = segfuse("check", project.write(teachers=teachers))
+    assert "blind: road 100% (" in printed
+    assert "The teacher 'blind' is far from the rest" in printed
+    assert not project.output.exists()
+
+    broken = counted(project) | {"classes": [*CLASSES, "bus"], "class_map": {"bus": "car"}}
+    error = segfuse("check", project.write(teachers={"net": broken}), fails=True)
+    assert error.startswith("Error: teachers.net: the network's output has")
+
+
+def test_check_scales_one_images_time_to_the_run(project, witness, segfuse, monkeypatch):
+    def estimate(seconds):
+        ticks = itertools.count(step=seconds)
+        monkeypatch.setattr("time.perf_counter", lambda: next(ticks))
+        return re.search(r"Predicting: 0:(\d+):", segfuse("check", project.file))[1]
+
+    for number, name in enumerate(NAMES):
+        save(project / f"same/{name}.png", read(project / "images/top.png") + number)
+    project.write(target={"images": "same"}, teachers={"net": counted(project)}, fusion={})
+    assert (estimate(60), estimate(120)) == ("05", "10")
+
+
+def test_progress_without_a_terminal_is_plain_lines(monkeypatch, caplog):
+    ticks = itertools.count(step=4)
+    monkeypatch.setattr(progress.time, "monotonic", lambda: next(ticks))
+    with caplog.at_level(logging.INFO):
+        assert list(progress.with_progress(TEACHERS, 100, "images")) == TEACHERS
+    assert caplog.messages == ["3 of 100 images, 0.25 images/s, 0:06:28 left"]
+
+
+def test_progress_in_a_terminal_is_a_bar():
+    script = (
+        "import time; from segfuse.progress import with_progress\n"
+        "list(with_progress(map(time.sleep, [0.4]), 2, 'images'))"
+    )
+    screen, terminal = pty.openpty()
+    environment = os.environ | {"TERM": "xterm", "OMP_NUM_THREADS": "999"}
+    subprocess.run([sys.executable, "-c", script], stdout=terminal, env=environment, check=True)
+    assert re.search(r"━.* 1 of 2 images, [\d.]+ images/s", os.read(screen, 9999).decode())
+
+
+def test_help_loads_no_heavy_library():
+    script = "import sys, segfuse.cli.app; print({'numpy', 'pydantic', 'rich'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

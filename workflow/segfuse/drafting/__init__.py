@@ -1,0 +1,1 @@
+"""A first config, from what the user's folders hold."""
