@@ -10,6 +10,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+
 from trials import Trial, open_trial, print_header, print_row
 
 CHANGES = {

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+
 from trials import Distorted, Distortion, Trial, open_trial, print_header, print_row
 
 VARIANTS = ["pixel", "mean", "oracle", "certainty", "agreement", "auto", "weighted"]

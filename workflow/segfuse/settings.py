@@ -24,7 +24,7 @@ from segfuse.storage.yaml_files import Text
 class Settings(BaseModel):
     """A field's docstring is its entry in the reference and the schema: see `make docs`."""
 
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod

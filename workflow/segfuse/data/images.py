@@ -1,13 +1,17 @@
 """The images to label."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+import imagecodecs
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageFile, ImageOps
 
 from segfuse.data.folders import files_by_name, refuse
 from segfuse.errors import SegfuseError
@@ -26,6 +30,20 @@ def open_image(path: Path | str) -> Iterator[Image.Image]:
         raise SegfuseError(f"{path} is too large: {error} Cut it into parts.") from None
     except (OSError, SyntaxError) as error:
         raise SegfuseError(f"{path} is not a readable image ({error}). Replace it.") from None
+
+
+def raw_mode(image: Image.Image) -> object:
+    """Of a PNG that has not been loaded, as in `RGB;16B`. Its `mode` does not tell the bits."""
+    return next((tile.args for tile in getattr(image, "tile", ())), None)
+
+
+def decode_png(image: Image.Image) -> NDArray[Any]:
+    """The values of an opened file, by libpng."""
+    assert isinstance(image, ImageFile.ImageFile)
+    try:
+        return imagecodecs.png_decode(Path(os.fsdecode(image.filename)).read_bytes())
+    except imagecodecs.PngError as error:
+        raise OSError(error) from None
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from segfuse.data import cityscapes, rendered
 from segfuse.data.classes import Classes, palette
 from segfuse.data.colours import ids_by_colour, is_picture
 from segfuse.data.folders import files_by_name
-from segfuse.data.images import Frame, open_image
+from segfuse.data.images import Frame, decode_png, open_image, raw_mode
 from segfuse.errors import SegfuseError, blamed_on, listed
 from segfuse.storage.hashing import digest, file_digest
 
@@ -80,7 +80,7 @@ class MaskFolder:
                 return rendered.read_gta5(mask, frame.shape, self.classes)
             is_synthia = rendered.is_synthia(mask)
             ids = (
-                rendered.read_synthia(path, self.classes)
+                rendered.read_synthia(mask, self.classes)
                 if is_synthia
                 else _ids(mask, self.classes)
             )
@@ -98,12 +98,19 @@ def require_files(frames: Iterable[Frame], present: Container[str], folder: Path
 def read_mask(path: Path | str, frame: Frame, classes: Classes | None = None) -> Labels:
     """Without classes, any id will do."""
     with open_image(path) as image, blamed_on(path):
-        ids = _ids(image, classes) if classes else np.asarray(image)
+        ids = _ids(image, classes) if classes else _values(image)
     return _checked(ids, path, frame, len(classes) if classes else UNLABELLED)
 
 
 def _ids(mask: Image.Image, classes: Classes) -> NDArray[Any]:
-    return ids_by_colour(mask, classes) if is_picture(mask, classes) else np.asarray(mask)
+    return ids_by_colour(mask, classes) if is_picture(mask, classes) else _values(mask)
+
+
+def _values(mask: Image.Image) -> NDArray[Any]:
+    """libpng is twice as fast as Pillow, but would expand a palette or transparency."""
+    if mask.format == "PNG" and raw_mode(mask) == "L" and not mask.has_transparency_data:
+        return decode_png(mask)
+    return np.asarray(mask)
 
 
 def _checked(ids: NDArray[Any], path: Path | str, frame: Frame, classes: int) -> Labels:

@@ -1,13 +1,13 @@
 """The ground truth of GTA5 and SYNTHIA, which is recognised by what its files hold."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from segfuse.arrays import UNLABELLED, Labels
 from segfuse.data import cityscapes
+from segfuse.data.images import decode_png, raw_mode
 from segfuse.errors import SegfuseError, listed
 
 # In the order of the Cityscapes classes. Lane markings (22) are ignored, as in the paper.
@@ -30,7 +30,7 @@ def is_gta5(mask: Image.Image, classes: Sequence[str]) -> bool:
 
 def is_synthia(mask: Image.Image) -> bool:
     """RGB in 16 bits, of which Pillow would keep the upper eight."""
-    return any(tile.args == "RGB;16B" for tile in getattr(mask, "tile", ()))
+    return raw_mode(mask) == "RGB;16B"
 
 
 def read_gta5(mask: Image.Image, shape: tuple[int, int], classes: Sequence[str]) -> Labels:
@@ -39,10 +39,8 @@ def read_gta5(mask: Image.Image, shape: tuple[int, int], classes: Sequence[str])
     return np.take(cityscapes.id_table(cityscapes.LABEL_IDS, classes), ids)
 
 
-def read_synthia(path: Path, classes: Sequence[str]) -> Labels:
+def read_synthia(mask: Image.Image, classes: Sequence[str]) -> Labels:
     """The first channel has the class, and the second the instance."""
-    import imagecodecs
-
     if strangers := [name for name in classes if name not in cityscapes.CLASSES]:
         raise SegfuseError(
             f"is SYNTHIA ground truth, which has no class {listed(strangers)}. "
@@ -52,8 +50,4 @@ def read_synthia(path: Path, classes: Sequence[str]) -> Labels:
     for name, own in zip(cityscapes.CLASSES, SYNTHIA_IDS, strict=True):
         if name in classes:
             table[own] = classes.index(name)
-    try:
-        labels: Labels = table[imagecodecs.png_decode(path.read_bytes())[..., 0]]
-    except imagecodecs.PngError as error:
-        raise SegfuseError(f"is not a readable image ({error}). Replace it.") from None
-    return labels
+    return np.take(table, decode_png(mask)[..., 0])

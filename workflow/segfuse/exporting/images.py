@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PIL import ExifTags, Image
 
-from segfuse.data.images import Frame, open_image
+from segfuse.data.images import Frame, open_image, raw_mode
 
 FORMATS = {".png": "PNG", ".jpg": "JPEG"}
 
@@ -19,9 +19,7 @@ def portable_image(frame: Frame, suffix: str) -> Path | bytes:
     with open_image(frame.path) as image:
         # The method of the base class, since that of PNGs decodes all pixels.
         is_upright = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1) == 1
-        # Pillow gives RGB of 16 bits the same mode as RGB of 8.
-        is_deep = any(tile.args == "RGB;16B" for tile in getattr(image, "tile", ()))
-        is_plain = image.mode in ("RGB", "L") and not is_deep
+        is_plain = image.mode in ("RGB", "L") and raw_mode(image) != "RGB;16B"
         if image.format == FORMATS[suffix] and is_upright and is_plain:
             return frame.path.resolve()
     frame.read().save(file := BytesIO(), FORMATS[suffix], quality=100, subsampling=0)

@@ -1,10 +1,11 @@
 """A choice between two bytes that compiles to SIMD on any processor."""
 
 import numpy as np
-from numba import njit
+
+from segfuse.compiling import inlined
 
 
-@njit(inline="always")
+@inlined
 def blend(wins: bool, challenger: np.uint8, holder: np.uint8) -> np.uint8:
     """With `if`, storing the result would take a masked store, which AVX2 lacks for bytes."""
     return np.uint8(holder ^ (holder ^ challenger) * wins)

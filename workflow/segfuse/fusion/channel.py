@@ -9,10 +9,10 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from segfuse.arrays import MAX_CLASSES, UNLABELLED, Labels, as_label_stack
+from segfuse.compiling import compiled, inlined
 from segfuse.fusion.blend import blend
 from segfuse.fusion.pixel import fuse_pixel
 
@@ -72,7 +72,7 @@ def claims_of(labels: Labels, policy: Sequence[int | None]) -> Labels:
     return claims
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _fuse(
     labels: Labels,
     classes: Labels,
@@ -116,7 +116,7 @@ def _fuse(
     return fused
 
 
-@njit(inline="always")
+@inlined
 def _tally(counts: Counts, row: Labels, label: np.uint8, step: int) -> bool:
     """Add `step` to the counts where the row has the label, and say whether it has it at all."""
     found = False
@@ -126,21 +126,21 @@ def _tally(counts: Counts, row: Labels, label: np.uint8, step: int) -> bool:
     return found
 
 
-@njit(inline="always")
+@inlined
 def _claim(fused: Labels, claims: Labels, row: Labels, label: np.uint8) -> None:
     for x in range(len(row)):
         claims[x] += row[x] == label
         fused[x] = min(fused[x], label if row[x] == label else np.uint8(UNLABELLED))
 
 
-@njit(inline="always")
+@inlined
 def _open(is_open: Flags, claims: Labels, fill: bool, outsiders: bool) -> bool:
     for x in range(len(claims)):
         is_open[x] = (fill & (claims[x] == np.uint8(0))) | (outsiders & (claims[x] > np.uint8(1)))
     return bool(is_open.any())
 
 
-@njit(inline="always")
+@inlined
 def _is_contested(claims: Labels, row: Labels, label: np.uint8) -> bool:
     contested = False
     for x in range(len(row)):
@@ -148,7 +148,7 @@ def _is_contested(claims: Labels, row: Labels, label: np.uint8) -> bool:
     return contested
 
 
-@njit(inline="always")
+@inlined
 def _window_sums(values: Counts, size: int, scratch: Counts) -> Counts:
     """The sum of each run of `size` values, from runs of 1, 2, 4, ...: log2(size) passes."""
     sums = scratch[2, : len(values) - size + 1]
@@ -168,7 +168,7 @@ def _window_sums(values: Counts, size: int, scratch: Counts) -> Counts:
         runs, length, spare = doubled, 2 * length, 1 - spare
 
 
-@njit(inline="always")
+@inlined
 def _contest(
     fused: Labels, best: Counts, support: Counts, row: Labels, label: np.uint8, is_open: Flags
 ) -> None:

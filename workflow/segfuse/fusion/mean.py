@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from segfuse.arrays import MAX_CLASSES, UNLABELLED, Labels, read_only
+from segfuse.compiling import compiled, inlined
 from segfuse.fusion.blend import blend
 
 type Floats = NDArray[np.floating[Any]]
@@ -42,7 +42,7 @@ def fuse_mean(probabilities: ArrayLike, has_class: ArrayLike | None = None) -> L
     return _argmax_of_mean(flat, read_only(known), scratch).reshape(height, width)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _argmax_of_mean(maps: NDArray[Any], has_class: NDArray[np.bool_], scratch: Floats) -> Labels:
     teachers, classes, pixels = maps.shape
     fused = np.full(pixels, UNLABELLED, np.uint8)
@@ -61,13 +61,13 @@ def _argmax_of_mean(maps: NDArray[Any], has_class: NDArray[np.bool_], scratch: F
     return fused
 
 
-@njit(inline="always")
+@inlined
 def _add(total: Floats, values: NDArray[Any]) -> None:
     for x in range(len(total)):
         total[x] += values[x]
 
 
-@njit(error_model="numpy")
+@compiled
 def _challenge(
     winner: Labels, best: Floats, total: Floats, count: np.float32, label: np.uint8
 ) -> bool:

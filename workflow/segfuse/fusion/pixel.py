@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from segfuse.arrays import UNLABELLED, Labels, as_label_stack
+from segfuse.compiling import compiled
 
 
 def fuse_pixel(labels: ArrayLike) -> Labels:
@@ -18,7 +18,7 @@ def fuse_pixel(labels: ArrayLike) -> Labels:
     return _vote(stack, np.empty((2, stack.shape[2]), np.min_scalar_type(len(stack))))
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _vote(labels: Labels, scratch: NDArray[np.unsignedinteger[Any]]) -> Labels:
     teachers, height, width = labels.shape
     fused = np.empty((height, width), np.uint8)

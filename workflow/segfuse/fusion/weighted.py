@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
 from segfuse.arrays import UNLABELLED, Floats, Labels, Softmax, read_only
+from segfuse.compiling import compiled
 from segfuse.fusion.blend import blend
 
 BLOCK = 2048  # pixels whose scores fit the processor's cache
@@ -53,7 +53,7 @@ def _weights(trust: Floats, having: Sequence[int]) -> Weights:
     return for_labels, trust[rows] * (1 - LABEL_SHARE) / 255, BASE_VOTE * trust.sum(axis=0)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _fuse(
     labels: Labels, maps: Softmax, weights: Weights, opinion: Softmax, least: np.float32
 ) -> Labels:
@@ -77,7 +77,7 @@ def _fuse(
     return fused
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _score(
     scores: Floats, start: int, labels: Labels, maps: Softmax, weights: Weights, opinion: Softmax
 ) -> None:

@@ -1,10 +1,10 @@
 """Counting the confusion matrix."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from segfuse.arrays import MAX_CLASSES, UNLABELLED, Labels, as_labels
+from segfuse.compiling import compiled
 
 EVERY_BYTE = np.uint64(0x0101010101010101)
 
@@ -29,7 +29,7 @@ def confusion(predicted: ArrayLike, truth: ArrayLike, classes: int) -> NDArray[n
     return pairs[:classes, [*range(classes), UNLABELLED]]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _count_pairs(rows: Labels, columns: Labels) -> NDArray[np.int64]:
     pairs = np.zeros((256, 256), np.int64)
     whole = len(rows) - len(rows) % 8

@@ -3,10 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from segfuse.arrays import Floats, read_only
+from segfuse.compiling import compiled
 
 type Taps = tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.float32]]
 
@@ -48,7 +48,7 @@ def _taps(old: int, new: int, pixels: NDArray[np.intp]) -> Taps:
     return first, np.minimum(first + 1, old - 1), (centres - first).astype(np.float32)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _interpolate(
     maps: NDArray[Any], rows: Taps, columns: Taps, rounding: np.float32
 ) -> NDArray[Any]:

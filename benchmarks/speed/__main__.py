@@ -1,0 +1,36 @@
+"""Time each stage beside its baseline, and rewrite its table in docs/speed.md.
+
+    python benchmarks/speed DATA [calls] [files] [inference] [training] [weighted]
+
+DATA is the folder of SEGFUSE_TEST_DATA. Without a stage, all of them run.
+"""
+
+import re
+import sys
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+PAGE = Path(__file__).parents[2] / "docs/speed.md"
+STAGES = ("calls", "files", "inference", "training", "weighted")
+HEADER = "| Through | Input | segfuse | Baseline | Ratio |\n| --- | --- | --- | --- | --- |\n"
+
+
+def duration(seconds):
+    return f"{seconds:.1f} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
+
+
+def main(data, *stages):
+    for stage in stages or STAGES:
+        table = HEADER
+        with TemporaryDirectory() as folder:
+            rows = import_module(stage).rows(Path(data).resolve(), Path(folder))
+            for through, case, ours, theirs in rows:
+                cells = through, case, duration(ours), duration(theirs), f"{theirs / ours:.1f}x"
+                print(line := f"| {' | '.join(cells)} |", flush=True)
+                table += f"{line}\n"
+        PAGE.write_text(re.sub(rf"(?<=<!-- {stage} -->\n)(\|.*\n)*", table, PAGE.read_text()))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
