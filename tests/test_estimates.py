@@ -73,7 +73,7 @@ def test_weighted_is_its_formula(ensemble, random):
     scores = opinion * (trust[..., None, None] * (votes + 0.005)).sum(0)
     shares = scores / scores.sum(0)
 
-    fused = fuse_weighted(labels, softmax, having, trust, opinion, least)
+    fused = fuse_weighted(labels, dict(zip(having, softmax, strict=True)), trust, opinion, least)
     is_labelled, is_silent = fused != 255, (labels == 255).all(0)
     assert not is_labelled[is_silent].any()
     assert (shares.max(0)[~is_labelled & ~is_silent] < least + 1e-5).all()

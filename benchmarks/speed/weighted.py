@@ -40,6 +40,7 @@ def prototype_seconds(data, folder, to_run_class):
 
 def compare(data, folder, title, config, to_run_class):
     shallow = transformers.ViTConfig(hidden_size=FEATURES, num_hidden_layers=0, patch_size=PATCH)
+    transformers.logging.disable_progress_bar()
     transformers.ViTModel(shallow).save_pretrained(folder / "backbone")
     config |= {"fusion": {"method": "weighted"}, "judge": {"backbone": "backbone"}}
     config |= {"target": {"images": "images"}, "student": None}

@@ -1,9 +1,16 @@
-"""Tuning the allocator for large arrays."""
+"""Tuning a process for large arrays and large libraries."""
 
+import atexit
 import ctypes
+import gc
 import platform
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
+
+
+def exit_quickly() -> None:
+    """Python would search all objects for cycles on its way out: half a second, with torch."""
+    atexit.register(gc.freeze)
 
 
 def reuse_freed_memory() -> None:

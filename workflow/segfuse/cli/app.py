@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from segfuse.errors import plain_errors
-from segfuse.memory import reuse_freed_memory
+from segfuse.memory import exit_quickly, reuse_freed_memory
 from segfuse.progress import show_messages
 
 app = typer.Typer(
@@ -177,6 +177,7 @@ def cache(
 
 def main() -> None:
     reuse_freed_memory()
+    exit_quickly()
     show_messages()
     with plain_errors():
         app()

@@ -1,5 +1,6 @@
 """Fusion by the mean of the softmax maps."""
 
+from math import lcm
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,9 @@ from segfuse.arrays import MAX_CLASSES, UNLABELLED, Labels, read_only
 from segfuse.compiling import compiled, inlined
 from segfuse.fusion.blend import blend
 
-type Floats = NDArray[np.floating[Any]]
+type Sums = NDArray[Any]
 
-BLOCK = 4096  # pixels whose running sums fit the first-level cache
-EXACT_IN_FLOAT32 = 128  # up to so many teachers, no two means of uint8 round to one float32
+BLOCK = 16384  # pixels whose running sums fit the cache
 
 
 def fuse_mean(probabilities: ArrayLike, has_class: ArrayLike | None = None) -> Labels:
@@ -36,46 +36,50 @@ def fuse_mean(probabilities: ArrayLike, has_class: ArrayLike | None = None) -> L
     if known.shape != (teachers, classes):
         raise ValueError(f"has_class must have the shape {(teachers, classes)}, not {known.shape}")
 
-    narrow = maps.dtype == np.uint8 and teachers <= EXACT_IN_FLOAT32
-    scratch = np.empty((2, BLOCK), np.float32 if narrow else np.float64)
+    # Whole factors in place of a division, so that bytes add up exactly, and in narrow lanes.
+    counts = known.sum(axis=0).tolist()
+    common = lcm(*filter(None, counts))
+    is_narrow = maps.dtype == np.uint8 and common < 2**24
+    sums = np.min_scalar_type(256 * common) if is_narrow else np.float64
+    factors = np.array([count and common // count for count in counts], sums)
     flat = read_only(maps).reshape(teachers, classes, height * width)
-    return _argmax_of_mean(flat, read_only(known), scratch).reshape(height, width)
+    return _argmax_of_mean(flat, read_only(known), factors).reshape(height, width)
 
 
 @compiled
-def _argmax_of_mean(maps: NDArray[Any], has_class: NDArray[np.bool_], scratch: Floats) -> Labels:
-    teachers, classes, pixels = maps.shape
+def _argmax_of_mean(maps: NDArray[Any], has_class: NDArray[np.bool_], factors: Sums) -> Labels:
+    pixels = maps.shape[2]
     fused = np.full(pixels, UNLABELLED, np.uint8)
+    scratch, labels = np.empty((2, BLOCK), factors.dtype), np.flatnonzero(factors)
     for start in range(0, pixels, BLOCK):
         winner = fused[start : start + BLOCK]
         total, best = scratch[0, : len(winner)], scratch[1]
-        best[:] = -np.inf
-        for label in range(classes):
-            total[:], count = 0, 0
-            for teacher in range(teachers):
+        for label in labels:
+            total[:] = 0
+            for teacher in range(len(maps)):
                 if has_class[teacher, label]:
                     _add(total, maps[teacher, label, start:])
-                    count += 1
-            if count and _challenge(winner, best, total, np.float32(count), np.uint8(label)):
+            if _challenge(winner, best, total, factors[label], np.uint8(label), label == labels[0]):
                 raise ValueError("probabilities must not hold NaN")
     return fused
 
 
 @inlined
-def _add(total: Floats, values: NDArray[Any]) -> None:
+def _add(total: Sums, values: NDArray[Any]) -> None:
     for x in range(len(total)):
         total[x] += values[x]
 
 
 @compiled
 def _challenge(
-    winner: Labels, best: Floats, total: Floats, count: np.float32, label: np.uint8
+    winner: Labels, best: Sums, total: Sums, factor: Any, label: np.uint8, is_first: bool
 ) -> bool:
     """Give `label` the pixels where its mean beats the best so far. Returns whether one is NaN."""
     has_nan = False
     for x in range(len(winner)):
-        mean = total[x] / count
-        winner[x] = blend(mean > best[x], label, winner[x])
-        best[x] = max(best[x], mean)
-        has_nan |= mean != mean
+        offer = best.dtype.type(total[x] * factor)
+        wins = is_first | (offer > best[x])
+        winner[x] = blend(wins, label, winner[x])
+        best[x] = offer if is_first else max(best[x], offer)
+        has_nan |= offer != offer
     return has_nan

@@ -6,10 +6,10 @@ import numpy as np
 
 from segfuse.arrays import Floats
 from segfuse.data.images import Frame
+from segfuse.enlarge import Spots, values_at
 from segfuse.judging.features import Features
 from segfuse.judging.sample import Sample
 from segfuse.parallel import parallel_map
-from segfuse.teachers.enlarge import Spots, values_at
 
 COUNT = 128
 PATCHES_PER_IMAGE = 128  # enough for a covariance

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segfuse.arrays import Floats, Softmax, softmax
-from segfuse.teachers.enlarge import enlarge
+from segfuse.enlarge import enlarge
 
 DOUBT = 0.02  # added to each probability, so that the judge can rule nothing out
 NO_OPINION = 0.5

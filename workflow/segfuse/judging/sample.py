@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from segfuse.arrays import UNLABELLED, Labels, Softmax
 from segfuse.data.images import Frame
 from segfuse.data.masks import LabelSource
+from segfuse.enlarge import Spots, values_at
 from segfuse.parallel import parallel_map
-from segfuse.teachers.enlarge import Spots, values_at
 from segfuse.teachers.teacher import StoredPredictions
 
 PIXELS = 200_000

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from segfuse.arrays import UNLABELLED, Labels, Softmax
+from segfuse.arrays import UNLABELLED, Labels
 from segfuse.data.images import Frame
+from segfuse.enlarge import enlarge
 from segfuse.fusion import certainty
 from segfuse.fusion.channel import claims_of, fuse_channel
 from segfuse.fusion.mean import fuse_mean
@@ -19,10 +20,9 @@ from segfuse.labelling.options import FusionOptions
 from segfuse.needs import Need
 from segfuse.policies.evidence import Policy
 from segfuse.storage.hashing import digest
-from segfuse.teachers.enlarge import enlarge
 from segfuse.teachers.teacher import StoredPredictions
 
-VERSION = 1  # raise it when the same predictions would give other labels
+VERSION = 2  # raise it when the same predictions would give other labels
 
 
 @dataclass(frozen=True)
@@ -51,10 +51,6 @@ class Fusion(ABC):
 
     def _stack(self, names: Iterable[str], frame: Frame) -> Labels:
         return np.stack([self.teachers[name].labels(frame) for name in names])
-
-    def _maps(self, names: Iterable[str], frame: Frame) -> Softmax:
-        maps = [enlarge(self.teachers[name].softmax(frame), frame.shape) for name in names]
-        return np.array(maps, np.uint8)
 
 
 class Channel(Fusion):
@@ -100,9 +96,10 @@ class Weighted(Fusion):
             opinion = judge.opinion(self.features.read(frame), frame.shape)
         else:
             opinion = np.ones((trust.shape[1], *frame.shape), np.uint8)
-        having = [row for row, name in enumerate(names) if self.teachers[name].has_softmax(frame)]
-        stack, maps = self._stack(names, frame), self._maps((names[t] for t in having), frame)
-        return fuse_weighted(stack, maps, having, trust, opinion, self.options.min_certainty)
+        rows = enumerate(self.teachers[name] for name in names)
+        maps = {row: teacher.softmax(frame) for row, teacher in rows if teacher.has_softmax(frame)}
+        stack = self._stack(names, frame)
+        return fuse_weighted(stack, maps, trust, opinion, self.options.min_certainty)
 
     def _inputs(self, frame: Frame) -> object:
         assert self.verdict
@@ -124,7 +121,8 @@ class Mean(Fusion):
 
     def labels(self, frame: Frame) -> Labels:
         has_class = [teacher.has_class for teacher in self.teachers.values()]
-        fused = fuse_mean(maps := self._maps(self.teachers, frame), has_class)
+        maps = np.stack([enlarge(it.softmax(frame), frame.shape) for it in self.teachers.values()])
+        fused = fuse_mean(maps, has_class)
         if least := self.options.min_certainty:
             fused[certainty.of_mean(fused, maps, has_class) < least] = UNLABELLED
         return fused

@@ -1,9 +1,12 @@
 """What the networks share."""
 
 from collections.abc import Callable
+from itertools import pairwise
+from typing import cast
 
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from segfuse.networks.winograd import Conv3x3
 
@@ -30,6 +33,16 @@ def conv(inputs: int, outputs: int, size: int, stride: int = 1, dilation: int = 
 
 def normalised(layer: nn.Conv2d) -> list[nn.Module]:
     return [layer, nn.BatchNorm2d(layer.out_channels), nn.ReLU(inplace=True)]
+
+
+def fold_batch_norms(network: nn.Module) -> None:
+    """For inference: each that follows a convolution in a sequence becomes part of it."""
+    for layers in [each for each in network.modules() if isinstance(each, nn.Sequential)]:
+        for place, (layer, norm) in enumerate(pairwise(list(layers))):
+            takes_a_bias = isinstance(layer, nn.Conv2d) and not isinstance(layer, Conv3x3)
+            if takes_a_bias and isinstance(norm, nn.BatchNorm2d):
+                layers[place] = fuse_conv_bn_eval(cast(nn.Conv2d, layer), norm)
+                layers[place + 1] = nn.Identity()
 
 
 def resize(maps: Tensor, like: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from segfuse.errors import SegfuseError, plain_errors
-from segfuse.memory import reuse_freed_memory
+from segfuse.memory import exit_quickly, reuse_freed_memory
 from segfuse.pipeline.gpus import take_gpus
 from segfuse.pipeline.jobs import JOBS
 from segfuse.pipeline.plan import PLAN_FILE, read_plan
@@ -30,5 +30,6 @@ def run_job(receipt: Path) -> None:
 
 if __name__ == "__main__":
     reuse_freed_memory()
+    exit_quickly()
     with plain_errors():
         run_job(Path(sys.argv[1]).absolute())

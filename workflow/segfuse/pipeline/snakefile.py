@@ -9,6 +9,7 @@ from typing import Any
 from rich.filesize import decimal
 
 from segfuse.errors import plain_errors
+from segfuse.memory import exit_quickly
 from segfuse.pipeline import SNAKEFILE
 from segfuse.pipeline.links import python_path
 from segfuse.pipeline.plan import Plan, open_plan, wait_for_other_runs
@@ -19,6 +20,7 @@ from segfuse.progress import show_messages
 def plan_for(workflow: Any, config: Mapping[str, Any]) -> Plan:
     """The `configfile:` directive is not used, as it would merge the example into a user's."""
     show_messages()
+    exit_quickly()
     is_module, is_main = not workflow.modifier.is_main_snakefile(), workflow.is_main_process
     if not is_module:
         files = workflow.overwrite_configfiles or [SNAKEFILE.with_name("config.yaml")]

@@ -18,6 +18,7 @@ from segfuse.fusion.pixel import fuse_pixel
 from segfuse.parallel import parallel_map
 from segfuse.policies.evidence import Policy
 from segfuse.progress import with_progress
+from segfuse.scoring.combinations import Combinations
 from segfuse.storage.csv_files import encode_csv
 
 BY_IMAGE, BY_CLASS = "disagreement.csv", "diagnostics.csv"
@@ -65,31 +66,6 @@ class Diagnosis(NamedTuple):
         return json.dumps(self).encode()
 
 
-class Runs:
-    """Label maps as runs of pixels in which none of them changes: some fifty times fewer."""
-
-    def __init__(self, maps: Labels, classes: int):
-        pixels = maps.reshape(len(maps), -1)
-        is_last = np.ones(pixels.shape[1], bool)
-        (pixels[:, 1:] != pixels[:, :-1]).any(axis=0, out=is_last[:-1])
-        ends = np.flatnonzero(is_last)
-        self.labels, self.classes = pixels.take(ends, axis=1), classes
-        self.lengths = np.diff(ends, prepend=-1).astype(float)
-
-    def share(self, is_counted: NDArray[np.bool_]) -> float:
-        return float(100 * (self.lengths * is_counted).sum() / self.lengths.sum())
-
-    def areas(self, labels: Labels, is_counted: NDArray[np.bool_] | bool = True) -> NDArray[Any]:
-        """Of each class, in one map or in several together."""
-        lengths = self.lengths * is_counted
-        return np.sum([np.bincount(own, lengths, 256) for own in labels], axis=0)[: self.classes]
-
-    def pairs(self, rows: Labels, columns: Labels) -> NDArray[Any]:
-        side = self.classes + 1
-        cells = rows.clip(max=self.classes).astype(np.intp) * side + columns.clip(max=self.classes)
-        return np.bincount(cells, self.lengths, side**2).reshape(side, side)
-
-
 @dataclass(frozen=True)
 class Examination:
     classes: Classes
@@ -118,13 +94,13 @@ class Examination:
         owners = [names.index(name) if name else None for name in self.policy.values()]
         if self.truth and self.policy and frame in self.scored:
             maps += [fuse_channel(maps, owners, self.kernel), self.truth.labels(frame)]
-        runs = Runs(np.stack(maps), len(self.classes))
-        stack, scoring = np.split(runs.labels, [len(names)])
+        pixels = Combinations(np.stack(maps), len(self.classes))
+        stack, scoring = np.split(pixels.labels, [len(names)])
 
         majority = fuse_pixel(stack[:, None])[0]
         references = stack[::-1] if len(stack) == 2 else [majority] * len(stack)
-        counts = {"pairs": np.array(list(map(runs.pairs, references, stack, strict=True)))}
-        disputes = [runs.share(differ(*pair)) for pair in combinations(stack, 2)]
+        counts = {"pairs": np.array(list(map(pixels.pairs, references, stack, strict=True)))}
+        disputes = [pixels.share(differ(*pair)) for pair in combinations(stack, 2)]
         disagreement = float(np.mean(disputes or 0))
         if not self.policy:
             return (disagreement, np.nan, np.nan), counts
@@ -132,11 +108,13 @@ class Examination:
         claims = claims_of(stack, owners)
         number = (claims != UNLABELLED).sum(axis=0, dtype=np.uint8)
         is_contested, is_unclaimed = number > 1, number == 0
-        counts["claimed"] = np.array([runs.areas(claims), runs.areas(claims, is_contested)])
-        counts["voted"] = np.array([runs.areas(majority[None], it) for it in (True, is_unclaimed)])
+        counts["claimed"] = np.array([pixels.areas(claims), pixels.areas(claims, is_contested)])
+        counts["voted"] = np.array(
+            [pixels.areas(majority[None], it) for it in (True, is_unclaimed)]
+        )
         if len(scoring):
-            counts |= _against_truth(runs, claims, is_contested, *scoring)
-        return (disagreement, runs.share(is_contested), runs.share(is_unclaimed)), counts
+            counts |= _against_truth(pixels, claims, is_contested, *scoring)
+        return (disagreement, pixels.share(is_contested), pixels.share(is_unclaimed)), counts
 
 
 def differ(one: Labels, other: Labels) -> NDArray[np.bool_]:
@@ -145,15 +123,19 @@ def differ(one: Labels, other: Labels) -> NDArray[np.bool_]:
 
 
 def _against_truth(
-    runs: Runs, claims: Labels, is_contested: NDArray[np.bool_], fused: Labels, truth: Labels
+    pixels: Combinations,
+    claims: Labels,
+    is_contested: NDArray[np.bool_],
+    fused: Labels,
+    truth: Labels,
 ) -> Counts:
     def hits_and_errors(maps: Labels, is_counted: NDArray[np.bool_]) -> NDArray[Any]:
-        hits = runs.areas(np.where(maps == truth, maps, UNLABELLED), is_counted)
-        return np.array([hits, runs.areas(maps, is_counted) - hits])
+        hits = pixels.areas(np.where(maps == truth, maps, UNLABELLED), is_counted)
+        return np.array([hits, pixels.areas(maps, is_counted) - hits])
 
     is_known = truth != UNLABELLED
     return {
-        "true": runs.areas(truth[None]),
+        "true": pixels.areas(truth[None]),
         "of claims": hits_and_errors(claims, is_known),
         "of contests": hits_and_errors(claims, is_known & is_contested),
         "of fusion": hits_and_errors(fused[None], is_known),

@@ -9,11 +9,11 @@ from segfuse.arrays import Labels, Softmax
 from segfuse.data.folders import files_by_name
 from segfuse.data.images import Frame
 from segfuse.data.masks import read_mask, require_files
+from segfuse.enlarge import enlarge
 from segfuse.errors import SegfuseError, listed
 from segfuse.parallel import parallel_map
 from segfuse.storage.hashing import digest, file_digest
 from segfuse.teachers.class_map import ClassMap
-from segfuse.teachers.enlarge import enlarge
 from segfuse.teachers.softmax_files import SUFFIXES, ArrayForm, Scores, read_scores
 from segfuse.teachers.teacher import Prediction
 

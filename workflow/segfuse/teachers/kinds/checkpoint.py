@@ -67,6 +67,7 @@ class CheckpointSettings(GivenNetwork, Inference):
     def load(self, classes: Classes) -> Model:
         from segfuse.inference.model import Model
         from segfuse.inference.standalone import TorchModule
+        from segfuse.networks.parts import fold_batch_norms
         from segfuse.networks.segmenter import Segmenter
 
         card = read_card(self.checkpoint)
@@ -75,4 +76,5 @@ class CheckpointSettings(GivenNetwork, Inference):
         segmenter.load(self.checkpoint)
         for name, weight in self.head_weights.items():
             setattr(segmenter.network, name, weight)
-        return Model(TorchModule(segmenter.network.eval()).forward, self.procedure)
+        fold_batch_norms(segmenter.network.eval())
+        return Model(TorchModule(segmenter.network).forward, self.procedure)
