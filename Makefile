@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PIP_INSTALL := $(BIN)/pip install --quiet --constraint envs/constraints.txt
+PIP_INSTALL := $(BIN)/pip install --quiet --no-compile --constraint envs/constraints.txt
+# On all cores, where pip would use one. Some libraries ship files that are not Python.
+COMPILE := $(BIN)/python -W ignore -m compileall -qq -j 0 .venv/lib workflow || true
 
-.PHONY: run test lint format docs
+.PHONY: run test lint format docs gpu
 
 run: .venv/installed
 	$(BIN)/snakemake --cores all
@@ -12,11 +14,18 @@ run: .venv/installed
 test: lint
 	GOMP_SPINCOUNT=1000 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 10
 
+# The tests, the timings and the GPU's load. It needs SEGFUSE_TEST_DATA.
+gpu: .venv/installed-dev
+	$(BIN)/python benchmarks/speed/gpu.py "$(SEGFUSE_TEST_DATA)"
+	$(BIN)/python benchmarks/speed "$(SEGFUSE_TEST_DATA)" inference training
+	$(BIN)/pytest
+
 lint: .venv/installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/snakefmt --check Snakefile rules
 	$(BIN)/snakemake --lint
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 
 format: .venv/installed-dev
@@ -31,8 +40,10 @@ docs: .venv/installed
 .venv/installed: pyproject.toml envs/constraints.txt
 	$(PYTHON) -m venv .venv
 	$(PIP_INSTALL) --editable .
+	$(COMPILE)
 	touch $@
 
 .venv/installed-dev: .venv/installed
 	$(PIP_INSTALL) --editable '.[dev]'
+	$(COMPILE)
 	touch $@

@@ -1,5 +1,6 @@
 """The arithmetic of `auto` and `weighted`, against literal definitions."""
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -58,6 +59,17 @@ def test_the_search_ends_where_no_neighbour_is_better(ensemble, random):
     neighbours = [np.where(np.arange(classes) == c, t, found) for t, c in np.argwhere(has_class)]
     for other in [np.array(policy), *neighbours]:
         assert np.nansum(judged.iou(other)) <= np.nansum(judged.iou(found)) + 0.01
+
+
+def test_weighted_enlarges_small_maps_of_any_size():
+    random = np.random.default_rng(0)
+    labels, trust = random.integers(3, size=(4, 12, 12), dtype=np.uint8), random.random((4, 3), "f")
+    sides = {0: 3, 1: 12, 2: 3, 3: 4}
+    softmax = {t: random.integers(256, size=(3, n, n), dtype=np.uint8) for t, n in sides.items()}
+    large = np.array([[cv2.resize(own / 255, (12, 12)) for own in softmax[t]] for t in sides])
+    votes = 0.25 * (labels[:, None] == np.arange(3)[:, None, None]) + 0.75 * large
+    expected = (trust[..., None, None] * (votes + 0.005)).sum(0).argmax(0)
+    assert (fuse_weighted(labels, softmax, trust, np.ones((3, 12, 12), "B"), 0) == expected).all()
 
 
 @given(ensembles(max_classes=6), generators)

@@ -1,3 +1,5 @@
+import os
+import shutil
 import subprocess
 import sys
 
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import definitions
+from projects import ROOT
 from segfuse import confusion, fuse_channel, fuse_mean, fuse_pixel
 from strategies import ensembles, generators, kernels, patchy
 
@@ -156,5 +159,24 @@ def test_bad_arguments_are_refused(function, arguments, message):
 def test_imports_load_neither_torch_nor_snakemake(statement):
     script = f"{statement}; import sys; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert "numba" in modules
+    assert "segfuse.fusion.channel" in modules
+    assert "numba" not in modules  # until a kernel is called
     assert not {"torch", "snakemake"} & set(modules)
+
+
+def test_kernels_are_cached_where_the_package_cannot_be_written(tmp_path):
+    """A file in a folder's place stops even root from writing there."""
+    ignored = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(ROOT / "workflow/segfuse", tmp_path / "segfuse", ignore=ignored)
+    for blocker in ("segfuse/scoring/__pycache__", "no home"):
+        (tmp_path / blocker).touch()
+
+    def call(cache):
+        settings = {"XDG_CACHE_HOME": str(tmp_path / cache), "NUMBA_DEBUG_CACHE": "1"}
+        script = "import segfuse; print(segfuse.confusion([0], [0], 1))"
+        command, environment = [sys.executable, "-c", script], os.environ | settings
+        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
+
+    assert f"data saved to '{tmp_path}/home/" in call("home")
+    assert f"data loaded from '{tmp_path}/home/" in call("home")
+    assert call("no home") == "[[1 0]]\n"

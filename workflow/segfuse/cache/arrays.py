@@ -36,9 +36,6 @@ class ChunkArray:
         self.metadata = folder / METADATA
         self.chunk = folder / ("c" + ".0" * len(dimensions))
 
-    def exists(self) -> bool:
-        return self.metadata.exists() and self.chunk.exists()
-
     def is_sound(self) -> bool:
         """A chunk that is newer than its metadata has been meddled with, so it is read."""
         try:

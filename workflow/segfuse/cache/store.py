@@ -55,11 +55,11 @@ class CachedPredictions:
         return arrays
 
     def missing(self, frames: Sequence[Frame]) -> list[Frame]:
-        return [f for f in frames if not all(array.exists() for array in self.arrays(f))]
+        return [f for f in frames if not all(array.is_sound() for array in self.arrays(f))]
 
     def fill(self, frames: Sequence[Frame]) -> None:
         """Have the teacher predict what the cache lacks."""
-        missing = [f for f in frames if not all(array.is_sound() for array in self.arrays(f))]
+        missing = self.missing(frames)
         self._predict(missing, len(frames) - len(missing))
 
     def _predict(self, frames: Sequence[Frame], found: int = 0) -> None:

@@ -19,11 +19,7 @@ from pydantic import (
 
 from segfuse.config.cluster import ClusterSettings
 from segfuse.config.fusion import FusionSettings, read_variants, with_policy_read
-from segfuse.config.sections import (
-    TEACHER_KINDS,
-    Split,
-    TeacherSettings,
-)
+from segfuse.config.sections import TEACHER_KINDS, Split, TeacherSettings
 from segfuse.config.starts import (
     TRAINED_KEYS,
     in_order_of_starts,
@@ -32,10 +28,7 @@ from segfuse.config.starts import (
     with_start_found,
     with_start_read,
 )
-from segfuse.config.students import (
-    LABELS,
-    STUDENT,
-)
+from segfuse.config.students import LABELS, STUDENT
 from segfuse.data import scenes
 from segfuse.data.classes import ClassList
 from segfuse.errors import SegfuseError, blamed_on, listed

@@ -5,18 +5,11 @@ from functools import reduce
 from operator import or_
 from typing import Self
 
-from pydantic import (
-    Field,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from segfuse.config.fusion import FusionSettings
 from segfuse.config.labelling import LabellingConfig
-from segfuse.config.sections import (
-    FormerStudent,
-)
+from segfuse.config.sections import FormerStudent
 from segfuse.config.students import (
     LABELS,
     STUDENT,

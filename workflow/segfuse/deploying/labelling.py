@@ -12,11 +12,10 @@ from segfuse.arrays import Labels
 from segfuse.data.classes import Classes, palette
 from segfuse.data.images import Frame
 from segfuse.data.masks import encode_mask
-from segfuse.errors import listed
 from segfuse.parallel import parallel_map
 from segfuse.progress import with_progress
 from segfuse.storage.hashing import digest
-from segfuse.storage.outputs import Outputs
+from segfuse.storage.outputs import Outputs, State, count_states
 from segfuse.teachers.teacher import Prediction, Teacher
 
 OVERLAYS, OPACITY = "overlays", 0.5
@@ -37,21 +36,13 @@ class Labeller:
         """Only the frames whose files are missing or out of date."""
         outputs = self.outputs
         outputs.refuse_foreign(name for frame in frames for name in self._names(frame))
-        edited = {name for f in frames for name in self._names(f) if outputs.is_edited(name)}
-        due = [
-            frame
-            for frame in frames
-            if not all(
-                name in edited or outputs.is_current(name, self._key(frame))
-                for name in self._names(frame)
-            )
-        ]
+        states = {n: outputs.state(n, self._key(f)) for f in frames for n in self._names(f)}
+        due = [frame for frame in frames if State.DUE in map(states.get, self._names(frame))]
         if due:
             predictions = zip(due, self.student.predict(due, with_softmax=False), strict=True)
             list(with_progress(parallel_map(self._write, predictions), len(due), "images"))
         log.info("%d images labelled, %d up to date", len(due), len(frames) - len(due))
-        if edited:
-            log.warning("Kept your edits to %s. Delete a file to renew it.", listed(sorted(edited)))
+        count_states(states.items())
 
     def _names(self, frame: Frame) -> list[str]:
         return [f"{frame.name}.png", f"{OVERLAYS}/{frame.name}.jpg"][: 1 + self.with_overlays]

@@ -1,4 +1,4 @@
-"""A network's size and speed, as in Table S3."""
+"""Measuring what a student costs."""
 
 import time
 from pathlib import Path
@@ -6,10 +6,10 @@ from statistics import median
 
 import torch
 
+from segfuse.deploying.cost import Cost
 from segfuse.deploying.student import load_student
 from segfuse.networks.device import use_exact_float32
 from segfuse.parallel import thread_count
-from segfuse.report.students import Cost
 
 MOST_RUNS, FEWEST_RUNS, SECONDS = 500, 3, 2
 

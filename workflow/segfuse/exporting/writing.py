@@ -1,17 +1,17 @@
 """Bringing a layout's files up to date, around those that the user has edited."""
 
 import logging
-from collections import defaultdict
 from itertools import chain
 from pathlib import Path
 
-from segfuse.errors import SegfuseError, listed
+from segfuse.errors import SegfuseError
 from segfuse.exporting.layout import File, Layout
 from segfuse.parallel import parallel_map
 from segfuse.progress import with_progress
 from segfuse.storage.atomic import sweeping
 from segfuse.storage.hashing import digest
 from segfuse.storage.links import LinkingOutputs
+from segfuse.storage.outputs import State, count_states
 
 VERSION = 1
 
@@ -24,29 +24,21 @@ def write_layout(layout: Layout) -> None:
     names = [file.name for file in files + summaries]
     outputs.refuse_foreign(names)
 
-    def write(file: File) -> str:
+    def renew(file: File) -> tuple[str, State]:
         key = digest(VERSION, file.made_from())
-        if outputs.is_current(file.name, key):
-            return "current"
-        if outputs.is_edited(file.name):
-            return "edited"
-        if isinstance(content := file.content(), Path):
-            outputs.link(file.name, content, key)
-        else:
-            outputs.write(file.name, content, key)
-        return "written"
+        if (state := outputs.state(file.name, key)) is State.DUE:
+            if isinstance(content := file.content(), Path):
+                outputs.link(file.name, content, key)
+            else:
+                outputs.write(file.name, content, key)
+        return file.name, state
 
-    by_outcome = defaultdict(list)
     with sweeping(layout.root):
-        outcomes = chain(parallel_map(write, files), map(write, summaries))
-        for name, outcome in zip(names, with_progress(outcomes, len(names), "files"), strict=True):
-            by_outcome[outcome].append(name)
+        states = chain(parallel_map(renew, files), map(renew, summaries))
+        written, current = count_states(with_progress(states, len(names), "files"))
     for folder in {file.name.partition("/")[0] for file in files}:
         outputs.withdraw_others(folder, names)
-    written, current = len(by_outcome["written"]), len(by_outcome["current"])
     log.info("%d files written to %s, %d up to date", written, layout.root, current)
-    if edited := by_outcome["edited"]:
-        log.warning("Kept your edits to %s. Delete a file to renew it.", listed(edited))
 
 
 def _files_of_frames(layout: Layout) -> list[File]:

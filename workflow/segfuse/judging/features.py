@@ -36,11 +36,10 @@ class Features:
         return self.array(frame).read(lambda: self._describe([frame]))
 
     def missing(self, frames: Sequence[Frame]) -> list[Frame]:
-        return list({f.digest: f for f in frames if not self.array(f).exists()}.values())
+        return list({f.digest: f for f in frames if not self.array(f).is_sound()}.values())
 
     def fill(self, frames: Sequence[Frame]) -> None:
-        lacking = {frame.digest: frame for frame in frames if not self.array(frame).is_sound()}
-        self._describe(list(lacking.values()))
+        self._describe(self.missing(frames))
 
     def _describe(self, missing: Sequence[Frame]) -> None:
         if missing:

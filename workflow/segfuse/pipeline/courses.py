@@ -19,8 +19,8 @@ def student_course(run: Run, name: str) -> Course:
         soft = SoftTargets(settings.objective, teachers, settings.temperature)
         return replace(course, soft_targets=soft)
     if settings.objective == "oracle":
-        _, held_back = settings.hold_back(frames)
-        return replace(course, labels=run.truth("target"), yardstick=labels if held_back else None)
+        yardstick = labels if course.held_back else None
+        return replace(course, labels=run.truth("target"), yardstick=yardstick)
     return course
 
 

@@ -87,6 +87,10 @@ class Forecast:
         sizes = np.array([recipe.size or shape[::-1] for shape in shapes])
         images = len(shapes) if most_images < 0 else min(len(shapes), most_images)
         crops = recipe.steps_for(images) * recipe.batch * (2 if is_adapted else 1)
+        if isinstance(recipe.weights, Path) and not recipe.start:
+            from segfuse.training.start import first_network
+
+            first_network(recipe, self.run.classes, recipe.weights)  # which refuses an unfit file
         pace = self._pace(recipe)
         self.network_bytes += (
             4 * pace.parameters * (1 if isinstance(recipe, TrainedSettings) else 2)

@@ -1,5 +1,6 @@
 """Reading each of the user's files once before any job starts, to list all faults together."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -9,7 +10,7 @@ import numpy as np
 
 from segfuse.config.students import LABELS, ROUNDS, STUDENT
 from segfuse.data.folders import refuse_overlap
-from segfuse.data.images import Frame, find_frames
+from segfuse.data.images import Frame
 from segfuse.data.masks import MaskFolder, require_files
 from segfuse.errors import SegfuseError
 from segfuse.parallel import parallel_map
@@ -30,7 +31,7 @@ class Inspection:
         content = self._memo.read_bytes() if self._memo.exists() else b""
         self._known = np.frombuffer(content, np.uint64, len(content) // 8)
         self._sound = [np.empty(0, np.uint64)]
-        self._faults: dict[str, list[str]] = {}
+        self._faults: dict[str, set[str]] = {}
 
     def refuse_faults(self) -> None:
         self._inspect_output()
@@ -39,10 +40,9 @@ class Inspection:
                 self._inspect_split(split)
         lines = []
         for key, faults in self._faults.items():
-            lines += [f"{key}: {fault}" for fault in faults[:MOST_LISTED]]
-            lines += (
-                [f"{key}: and {len(faults) - MOST_LISTED} more."] if faults[MOST_LISTED:] else []
-            )
+            lines += [f"{key}: {fault}" for fault in sorted(faults)[:MOST_LISTED]]
+            if len(faults) > MOST_LISTED:
+                lines.append(f"{key}: and {len(faults) - MOST_LISTED} more.")
         if lines:
             count = sum(map(len, self._faults.values()))
             heading = [f"there are {count} faults to put right first."] if count > 1 else []
@@ -62,19 +62,13 @@ class Inspection:
 
     def _inspect_split(self, split: str) -> None:
         run, given, key = self.run, self.run.config.splits[split], f"{split}.images"
-        assert given.images
         frames: list[Frame] = []
         with self._noted(key):
-            frames = find_frames(given.images, on_twins=partial(self._note, key))
-        masks = None
+            frames = run.frames(split, on_twins=partial(self._note, key))
+        frames = self._each(key, frames, lambda frame: frame.digest, Frame.verify)
         if given.labels:
             with self._noted(f"{split}.labels"):
                 masks = MaskFolder(given.labels, run.classes)
-                frames = masks.labelled(frames) if split == "calibration" and frames else frames
-        run.know_frames(split, frames)
-        frames = self._each(key, frames, lambda frame: frame.digest, Frame.verify)
-        if masks:
-            with self._noted(f"{split}.labels"):
                 self._inspect_masks(f"{split}.labels", masks, frames)
         for name, teacher in run.config.teachers.items():
             has_folder = isinstance(teacher, PredictionsSettings) and teacher.folder(split)
@@ -124,7 +118,6 @@ class Inspection:
         new = np.flatnonzero((ids != 0) & ~np.isin(ids, self._known)).tolist()
         results = with_progress(parallel_map(reads_well, new), len(new), f"files of {key} read")
         ids[new] *= np.fromiter(results, bool)
-        self._faults.get(key, []).sort()
         self._sound.append(ids[ids != 0])
         return [frame for frame, is_sound in zip(frames, ids, strict=True) if is_sound]
 
@@ -136,4 +129,8 @@ class Inspection:
             self._note(key, fault)
 
     def _note(self, key: str, fault: Exception) -> None:
-        self._faults.setdefault(key, []).append(str(fault).removeprefix(f"{key}: "))
+        """A fault may name a key of its own, and be met twice."""
+        named, _, cause = str(fault).partition(": ")
+        if not re.fullmatch(r"\w+\.(images|labels)", named):
+            named, cause = key, str(fault).removeprefix(f"{key}: ")
+        self._faults.setdefault(named, set()).add(cause)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from segfuse.config.students import LABELS, labels_name
+from segfuse.deploying.cost import Cost
 from segfuse.pipeline.run import Run
 from segfuse.policies.evidence import Policy
 from segfuse.report import published, scores, seeds, students, synthia
@@ -87,7 +88,7 @@ class Results:
 
     def _entry(self, name: str) -> students.Entry:
         settings = self.run.config.all_students[name]
-        cost = students.Cost(*json.loads(cost_file(self.run, name).read_bytes()))
+        cost = Cost(*json.loads(cost_file(self.run, name).read_bytes()))
         labels = labels_name(name) if settings.own_fusion else LABELS
         taught_by = None if settings.objective == "oracle" else labels
         return students.Entry(name, settings.network, settings.objective, taught_by, cost)

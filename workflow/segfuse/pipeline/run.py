@@ -1,6 +1,6 @@
 """A config at work: its images, its teachers, and the place of everything that it makes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from segfuse.config.schema import Config
 from segfuse.config.sections import FormerStudent
 from segfuse.config.students import LABELS, STUDENT, round_folder
 from segfuse.data import scenes
+from segfuse.data.folders import refuse
 from segfuse.data.images import Frame, find_frames, frames_key
 from segfuse.data.masks import LabelSource, MaskFolder, require_files
 from segfuse.errors import SegfuseError, blamed_on, listed
@@ -62,11 +63,13 @@ class Run:
         self._frames: dict[str, list[Frame]] = {}
         recall_digests(self.digest_memo)
 
-    def frames(self, split: str) -> list[Frame]:
+    def frames(self, split: str, on_twins: Callable[[SegfuseError], None] = refuse) -> list[Frame]:
         if split not in self._frames:
             given = self.config.splits[split]
             with blamed_on(f"{split}.images"):
-                frames = find_frames(given.images or self.output / SCENES / split / "images")
+                frames = find_frames(
+                    given.images or self.output / SCENES / split / "images", on_twins
+                )
             if split == "calibration" and given.labels:
                 with blamed_on("calibration.labels"):
                     frames = MaskFolder(given.labels, self.classes).labelled(frames)
@@ -77,9 +80,6 @@ class Run:
                 )
             self._frames[split] = frames
         return self._frames[split]
-
-    def know_frames(self, split: str, frames: list[Frame]) -> None:
-        self._frames[split] = frames
 
     def image_count(self, split: str) -> int:
         return self.config.splits[split].scenes or len(self.frames(split))

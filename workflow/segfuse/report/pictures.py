@@ -21,7 +21,7 @@ MOST_BYTES = 4_000_000
 CONTESTED, UNCLAIMED = "#ff3b30", "#ffd60a"
 
 
-class Exhibit(NamedTuple):
+class Pick(NamedTuple):
     name: str
     disagreement: float
     is_typical: bool
@@ -30,7 +30,7 @@ class Exhibit(NamedTuple):
 class Strip(NamedTuple):
     """An image, and what is laid over it in each of its panels."""
 
-    exhibit: Exhibit
+    pick: Pick
     image: Image.Image
     overlays: Sequence[tuple[str, Image.Image]]
 
@@ -38,20 +38,20 @@ class Strip(NamedTuple):
 class Encoded(NamedTuple):
     """The same as data URLs."""
 
-    exhibit: Exhibit
+    pick: Pick
     size: tuple[int, int]
     image: str
     overlays: list[tuple[str, str]]
 
 
-def choose_exhibits(diagnosis: Diagnosis) -> list[Exhibit]:
+def pick_images(diagnosis: Diagnosis) -> list[Pick]:
     """From the middle of the ranking by disagreement, and from its top."""
     ranking = diagnosis.by_image
     top = [row for row in ranking[: min(OF_EACH_KIND, len(ranking) // 2)] if row[1]]
     rest = ranking[len(top) :]
     places = np.unique((np.linspace(0.3, 0.7, OF_EACH_KIND) * len(rest)).astype(int))
-    typical = [Exhibit(*rest[place][:2], is_typical=True) for place in places]
-    return typical + [Exhibit(*row[:2], is_typical=False) for row in top]
+    typical = [Pick(*rest[place][:2], is_typical=True) for place in places]
+    return typical + [Pick(*row[:2], is_typical=False) for row in top]
 
 
 def thumbnail(frame: Frame) -> Image.Image:
@@ -95,7 +95,7 @@ def _encoded(strip: Strip, side: int) -> Encoded:
         return f"data:image/{kind};base64,{b64encode(file.getvalue()).decode()}"
 
     overlays = [(title, url(overlay, "png")) for title, overlay in strip.overlays]
-    return Encoded(strip.exhibit, strip.image.size, url(strip.image, "jpeg"), overlays)
+    return Encoded(strip.pick, strip.image.size, url(strip.image, "jpeg"), overlays)
 
 
 def _painted(values: Labels, colours: bytes) -> Image.Image:

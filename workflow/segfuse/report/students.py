@@ -7,18 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from segfuse.deploying.cost import Cost
 from segfuse.report.scores import Score
 from segfuse.report.tables import Table
 from segfuse.storage.csv_files import Cell, encode_csv
 
 FILE_NAME = "students.csv"
-
-
-class Cost(NamedTuple):
-    parameters: int
-    milliseconds: float
-    image_size: str
-    device: str
 
 
 class Entry(NamedTuple):

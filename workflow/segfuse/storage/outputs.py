@@ -1,8 +1,11 @@
 """Writing to the output folder without ever replacing what the user put or edited there."""
 
 import json
+import logging
 import os
+from collections import defaultdict
 from collections.abc import Iterable
+from enum import Enum, auto
 from pathlib import Path
 
 from segfuse.errors import SegfuseError, listed
@@ -10,6 +13,22 @@ from segfuse.storage.atomic import write_atomically
 from segfuse.storage.hashing import bytes_digest
 
 WORK = ".segfuse"
+
+log = logging.getLogger(__name__)
+
+
+class State(Enum):
+    CURRENT, EDITED, DUE = auto(), auto(), auto()
+
+
+def count_states(states: Iterable[tuple[str, State]]) -> tuple[int, int]:
+    """How many files were due, and how many current. It tells the user of the edited ones."""
+    names = defaultdict(list)
+    for name, state in states:
+        names[state].append(name)
+    if edited := names[State.EDITED]:
+        log.warning("Kept your edits to %s. Delete a file to have it made anew.", listed(edited))
+    return len(names[State.DUE]), len(names[State.CURRENT])
 
 
 class Outputs:
@@ -25,6 +44,11 @@ class Outputs:
 
     def is_current(self, name: str, key: str) -> bool:
         return self._record(name).get(self._digest(name)) == key
+
+    def state(self, name: str, key: str) -> State:
+        if self.is_current(name, key):
+            return State.CURRENT
+        return State.EDITED if self.is_edited(name) else State.DUE
 
     def is_edited(self, name: str) -> bool:
         found = self._digest(name)

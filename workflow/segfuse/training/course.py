@@ -45,8 +45,16 @@ class Course:
     """The images that a teacher adapts to."""
 
     @cached_property
+    def _parts(self) -> tuple[list[Frame], list[Frame]]:
+        return self.recipe.hold_back(self.frames)
+
+    @property
     def taught(self) -> list[Frame]:
-        return self.recipe.hold_back(self.frames)[0]
+        return self._parts[0]
+
+    @property
+    def held_back(self) -> list[Frame]:
+        return self._parts[1]
 
     @cached_property
     def folder(self) -> Path:

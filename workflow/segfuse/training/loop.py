@@ -76,7 +76,6 @@ class Training:
 
     def __init__(self, course: Course, team: Team):
         self.course, self.recipe, self.team = course, course.recipe, team
-        _, self.held_back = self.recipe.hold_back(course.frames)
         self.segmenter = first_network(self.recipe, course.classes, course.weights)
         self.objective = make_objective(course).to(self.segmenter.device)
         if team.size > 1 and self.segmenter.device.type == "cuda":
@@ -108,7 +107,7 @@ class Training:
             rate = self._step(share)
             history.seconds = time.monotonic() - started
             if history.step in points:
-                is_check = self.held_back and history.step in checks
+                is_check = self.course.held_back and history.step in checks
                 miou = self.team.leaders(self._held_back_miou) if is_check else None
                 point = history.add_point(self.objective.epochs(), rate, miou)
                 if miou is not None and not history.checks_since_best:
@@ -148,7 +147,7 @@ class Training:
             kept = history.checks[-1 - history.checks_since_best]
             log.info(
                 "Keeping step %d of %d, with %.1f mIoU against the labels of %d held-back images",
-                *(kept.step, history.step, kept.held_back_miou, len(self.held_back)),
+                *(kept.step, history.step, kept.held_back_miou, len(course.held_back)),
             )
         if history.skipped:
             log.warning("Skipped %d steps whose gradient was not finite", history.skipped)
@@ -182,7 +181,7 @@ class Training:
 
     def _held_back_miou(self) -> float:
         labels = self.course.yardstick or self.course.labels
-        counts = agreement(self.segmenter, self.held_back, labels)
+        counts = agreement(self.segmenter, self.course.held_back, labels)
         return float(np.nan_to_num(class_mean(iou(counts))))
 
     def _save(self) -> None:

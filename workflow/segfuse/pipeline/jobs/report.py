@@ -49,7 +49,7 @@ def write_report(run: Run, _: str) -> list[Path]:
         policy=policy,
         grounds=grounds.of_choice(classes, config.fusion.policy, merits, verdict, diagnosis),
         candidates=grounds.candidates_table([Candidate(*each) for each in candidates]),
-        strips=pictures.encode(list(_strips(run, pictures.choose_exhibits(diagnosis), policy))),
+        strips=pictures.encode(list(_strips(run, pictures.pick_images(diagnosis), policy))),
         shares=by_class("% of pixels", classes, shares | {LABELS: _shares(run, counted)}, 2),
         labels_counted=len(counted) if frames[MOST_COUNTED:] else None,
         overlap=grounds.overlap_table(diagnosis, policy) if policy else None,
@@ -92,9 +92,9 @@ def _shares(run: Run, frames: Sequence[Frame]) -> list[float]:
     return [100 * area / pixels for area in areas]
 
 
-def _strips(run: Run, exhibits: list[pictures.Exhibit], policy: Policy) -> Iterator[pictures.Strip]:
+def _strips(run: Run, picks: list[pictures.Pick], policy: Policy) -> Iterator[pictures.Strip]:
     by_name = {frame.name: frame for frame in run.frames("target")}
-    frames = [by_name[exhibit.name] for exhibit in exhibits]
+    frames = [by_name[pick.name] for pick in picks]
     firsts = {each.group: name for name, each in reversed(run.config.trainees.items())}
     later = {"Fused labels": map(run.fused_labels().labels, frames)} | {
         "Student" if group == STUDENT else f"Student {group}": _seen_by(run, firsts[group], frames)
@@ -103,8 +103,8 @@ def _strips(run: Run, exhibits: list[pictures.Exhibit], policy: Policy) -> Itera
     if run.config.target.has_labels:
         later["Ground truth"] = map(run.truth("target").labels, frames)
     teachers, classes = run.ensemble(), run.classes
-    for exhibit, image, frame in zip(
-        exhibits, parallel_map(pictures.thumbnail, frames), frames, strict=True
+    for pick, image, frame in zip(
+        picks, parallel_map(pictures.thumbnail, frames), frames, strict=True
     ):
         maps = {name: pictures.shrunk(it.labels(frame), image) for name, it in teachers.items()}
         shown = list(maps)[:MOST_TEACHERS_SHOWN]
@@ -112,7 +112,7 @@ def _strips(run: Run, exhibits: list[pictures.Exhibit], policy: Policy) -> Itera
         overlays += [("Conflicts", pictures.conflicts(maps, policy))] if len(maps) > 1 else []
         for title, labels in later.items():
             overlays += [(title, pictures.coloured(pictures.shrunk(next(labels), image), classes))]
-        yield pictures.Strip(exhibit, image, overlays)
+        yield pictures.Strip(pick, image, overlays)
 
 
 def _seen_by(run: Run, student: str, frames: Sequence[Frame]) -> Iterator[Labels]:
