@@ -18,7 +18,6 @@ from segfuse.judging.features import Features
 from segfuse.judging.hearing import Exhibit, Hearing
 from segfuse.judging.settings import JudgeSettings
 from segfuse.labelling.methods import METHODS
-from segfuse.memory import reuse_freed_memory
 from segfuse.pipeline.plan import PLAN_FILE, read_plan
 from segfuse.pipeline.run import Run
 from segfuse.policies.choice import choose_policy
@@ -26,6 +25,7 @@ from segfuse.policies.evidence import Evidence
 from segfuse.scoring.iou import class_mean, score
 from segfuse.storage.hashing import digest
 from segfuse.teachers.teacher import StoredPredictions
+from segfuse.tuning import reuse_freed_memory
 
 type Distortion = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 

@@ -54,10 +54,10 @@ def test_a_smaller_softmax_or_none(lesson):
     assert members.keys() == {"claims", "labels", "softmax", "softmax-0.25"}
 
 
-def test_a_run_stops_if_the_disk_is_too_small_for_what_is_missing(lesson, monkeypatch, capsys):
+def test_a_run_stops_if_the_disk_is_too_small_for_what_is_missing(lesson, monkeypatch):
     lesson.draw(*[(20, 30)] * 9)
+    assert lesson.plan(SMALL).growth > 200_000
     lesson.predict(SMALL)
-    assert "will grow by about" in capsys.readouterr().err
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=200_000))
     lesson.plan(SMALL)
     with pytest.raises(SegfuseError, match=r"needs about .* which has 200.0 kB free"):

@@ -100,9 +100,12 @@ def test_not_even_an_oracle_stops_early_by_ground_truth(project):
 
 
 def test_a_further_seed_trains_only_that(finished, caplog):
+    swapped = [weights(finished, each) for each in ("students/student-seed-1", "student")]
     with caplog.at_level("INFO", "segfuse"):
         run_here(finished, students={}, seeds=[1, 3, 4])
     assert caplog.text.count("Training ") == 1
+    folders = ["student", "students/student-seed-3"]
+    assert [weights(finished, each) for each in folders] == swapped
 
 
 def test_each_student_teaches_the_next_round(project):

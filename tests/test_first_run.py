@@ -13,8 +13,8 @@ import pytest
 import yaml
 
 from downloads import unpack
-from learning import course, run_in_process
-from projects import CLASSES, NAMES, TEACHERS, read, save
+from learning import course, run_here, run_in_process
+from projects import CLASSES, NAMES, TEACHERS, TINY, read, save
 from segfuse import progress
 from segfuse.config.loading import load_config
 from segfuse.training.loop import train
@@ -61,6 +61,36 @@ def test_init_looks_only_where_it_is_told(project, init):
     assert load_config([project / "segfuse.yaml"], {}).classes == ("road", "no", "a: b")
 
 
+@pytest.mark.parametrize(
+    ("layout", "target", "teachers"),
+    [
+        ({"cbst/masks": "skyer", "dacs/masks": "carer"}, {}, ["cbst", "dacs"]),
+        (
+            {"masks": "truth", "a/masks": "skyer", "ann_r50": "carer"},
+            {"labels": "masks"},
+            ["masks", "ann_r50"],
+        ),
+        ({"a_vis": "images", "x": "skyer"}, {}, ["x"]),
+        ({"x/a": "skyer", "y/a": "carer", "z/x": "roadie"}, {}, ["x", "y", "x-2"]),
+        (
+            {"SegmentationClass": "truth", "SegmentationObject": "truth", "results": "skyer"},
+            {"labels": "SegmentationClass"},
+            ["results"],
+        ),
+    ],
+)
+def test_init_on_layouts_that_mislead(project, init, tmp_path, layout, target, teachers):
+    for place, source in (layout | {"images": "images"}).items():
+        shutil.copytree(project / source, tmp_path / "valencia" / place)
+    (clutter := tmp_path / "valencia/notes").mkdir()
+    (clutter / "logo.png").write_text("a pointer, and no image")
+    (clutter / "latest.pth").symlink_to("gone")
+    config = init(tmp_path / "valencia")
+    assert config["target"] == {"images": "images"} | target
+    assert (list(config["teachers"]), "validation" in config) == (teachers, False)
+    assert config["output"] not in layout
+
+
 def test_init_knows_cityscapes(tmp_path, init):
     unpack(tmp_path)
     for file in (tmp_path / "cityscapes/leftImg8bit").rglob("*.png"):
@@ -103,7 +133,7 @@ def test_check_tries_each_teacher_and_writes_nothing(project, witness, segfuse):
     folders = {"truth": "truth", "twin": "truth", "blind": "blind"}
     teachers = {name: {"predictions": folder} for name, folder in folders.items()}
     printed = segfuse("check", project.write(teachers=teachers))
-    assert "blind: road 100% (" in printed
+    assert "blind sees road 100% (" in printed
     assert "The teacher 'blind' is far from the rest" in printed
     assert not project.output.exists()
 
@@ -122,6 +152,14 @@ def test_check_scales_one_images_time_to_the_run(project, witness, segfuse, monk
         save(project / f"same/{name}.png", read(project / "images/top.png") + number)
     project.write(target={"images": "same"}, teachers={"net": counted(project)}, fusion={})
     assert (estimate(60), estimate(120)) == ("05", "10")
+
+
+def test_check_counts_a_training_that_only_follows_another_job(project, segfuse):
+    run_here(project, student=TINY)
+    shutil.rmtree(project.output / "student")
+    assert "Training:" not in segfuse("check", project.file)  # it is only copied anew
+    save(project.output / "labels/top.png", 0 * project.label("top"))
+    assert "Training:" in segfuse("check", project.file)
 
 
 def test_progress_without_a_terminal_is_plain_lines(monkeypatch, caplog):

@@ -193,9 +193,10 @@ def test_a_network_that_sees_one_class_everywhere_fails(project, monkeypatch):
 def test_a_terminal_gets_a_bar_with_the_time_left(project, monkeypatch):
     reader, writer = pty.openpty()
     monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr("segfuse.progress.SECONDS_BETWEEN_FRAMES", 0)
     with os.fdopen(writer, "w") as terminal, monkeypatch.context() as patch:
         patch.setattr("sys.stdout", terminal)
         learn(project)
         shown = os.read(reader, 1 << 16).decode()
     os.close(reader)
-    assert all(part in shown for part in ["3/3", "0:00:00", "left", "loss", "━"])
+    assert all(part in shown for part in ["3 of 3 steps", "steps/s", "0:00:00 left", "loss", "━"])

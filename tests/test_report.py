@@ -209,6 +209,8 @@ def test_warnings_say_what_looks_wrong(project, visit, panel_of):
     assert "in order" not in blind
     assert "'c' sees 'sky' where the others see 'road'" in found(b=[0, 1, 2], c=[1, 0, 2])
     assert "'a' and 'b' differ on 100% of the pixels" in found(b=[1, 2, 0])
+    silent = found(b=[0, 0, 2], c=[255] * 3)
+    assert ("not one labelled pixel from 'c'" in silent, "far" in silent) == (True, False)
     assert "No class claims" in found(policy={"road": "a", "sky": None, "car": None})
 
 
@@ -242,9 +244,20 @@ def test_names_stay_text(tmp_path, visit, monkeypatch):
 
 def test_an_edited_report_is_not_replaced(project):
     run_here(project)
+    (table := project.output / "latex/bounds.tex").write_text("my table")
+    run_here(project)
+    assert table.read_text() == "my table"
     (project.output / "report.html").write_text("my notes")
     with pytest.raises(SegfuseError, match=r"report\.html has been edited"):
         run_here(project)
+
+
+def test_a_sliver_of_an_image_gets_its_picture(tmp_path, visit):
+    project = Project(tmp_path)
+    for folder in ("images", "truth", *TEACHERS):
+        save(project / folder / "line.png", np.zeros((1, 3000)))
+    run_here(project)
+    assert panels(visit(project))["Fused labels"].shape == (1, 640)
 
 
 def test_noise_from_a_crowd_stays_under_ten_megabytes(tmp_path):

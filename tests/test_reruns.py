@@ -45,6 +45,16 @@ def rerun(project, witness, monkeypatch):
     return run
 
 
+@pytest.fixture
+def check(project, witness, segfuse):
+    def printed():
+        text = segfuse("check", project.write())
+        assert set(witness.take_counts().values()) <= {2}  # a trial, of one image twice
+        return text
+
+    return printed
+
+
 def stamps(project):
     return {path: path.stat().st_mtime_ns for path in (project.output / "labels").rglob("*.png")}
 
@@ -69,14 +79,14 @@ def test_what_leaves_the_content_alone_redoes_nothing(project, rerun, monkeypatc
     assert run_in_process(project.file) == []
 
 
-def test_one_teachers_weights_and_the_way_back(project, rerun, segfuse):
+def test_one_teachers_weights_and_the_way_back(project, rerun, check):
     file = project / "one.pth"
     original = file.read_bytes()
-    assert "A run would redo nothing." in segfuse("check", project.file)
+    assert "A run would redo nothing." in check()
     torch.save(Small(seed=7).state_dict(), file)
     os.utime(file, (0, 0))
 
-    printed = segfuse("check", project.file)
+    printed = check()
     assert "run_network one: a change in its weights or settings (5 of 5 images" in printed
     assert "probe one: it follows run_network one" in printed
     assert "two:" not in printed
@@ -92,9 +102,9 @@ def test_a_setting_that_changes_no_label_rewrites_none_and_trains_no_student(pro
     assert stamps(project) == before
 
 
-def test_a_teacher_comes_and_goes(project, rerun, segfuse):
+def test_a_teacher_comes_and_goes(project, rerun, check):
     project.config["teachers"]["three"] = counted(project, seed=3)
-    assert "run_network three: it is new" in segfuse("check", project.write())
+    assert "run_network three: it is new" in check()
     assert rerun() == ({3: 5}, {"probe of three"})  # the policy gives it no class
     del project.config["teachers"]["three"]
     assert rerun() == ({}, set())
@@ -124,9 +134,9 @@ def test_ten_images_come_change_and_go_but_more_need_confirming(project, rerun):
     assert len(stamps(project)) == 4
 
 
-def test_settings_further_down(project, rerun, segfuse):
+def test_settings_further_down(project, rerun, check):
     project.config["fusion"]["kernel"] = 9
-    assert "fuse: a change in its settings" in segfuse("check", project.write())
+    assert "fuse: a change in its settings" in check()
     before, found = label_files(project), rerun()
     assert found == ({"fused": 5}, set() if label_files(project) == before else {"student"})
     project.config["fusion"]["policy"] = "one"
@@ -135,10 +145,10 @@ def test_settings_further_down(project, rerun, segfuse):
     assert rerun() == ({}, {"student"})
 
 
-def test_what_is_deleted_or_cut_short(project, rerun, segfuse):
+def test_what_is_deleted_or_cut_short(project, rerun, check):
     shutil.rmtree(min((project.output / "cache/softmax").glob("*/")))
     (project.output / "labels/top.png").unlink()
-    assert "have been deleted or changed (1 of 5 images" in segfuse("check", project.file)
+    assert "have been deleted or changed (1 of 5 images" in check()
     counts, trained = rerun()
     assert (sorted(counts.values()), counts["fused"], trained) == ([1, 1], 1, set())
 
@@ -157,7 +167,7 @@ def test_images_that_vanish_during_a_run_cost_no_labels(project):
     plan.start()
     shutil.rmtree(project / "images/a")
     with pytest.raises(SegfuseError, match="not those that this run began with"):
-        run_job(plan.file, plan.receipt(plan.targets["labels"][-1]))
+        run_job(plan.receipt(plan.targets["labels"][-1]))
     assert len(stamps(project)) == 5
 
 

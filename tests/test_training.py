@@ -108,6 +108,7 @@ def test_certainty_on_paper():
 
 def test_the_surest_teacher_that_has_the_class_gets_it():
     certainties = {"a": [0.9, np.nan, 0.99, np.nan], "b": [0.8, 0.4, 0.5, np.nan]}
+    certainties = {name: np.array(values) for name, values in certainties.items()}
     has_class = {"a": (True, True, False, False), "b": (True, True, True, False)}
     teachers = {name: SimpleNamespace(has_class=has) for name, has in has_class.items()}
     evidence = Evidence(tuple("wxyz"), teachers, [], 0, probes=certainties)

@@ -71,6 +71,7 @@ def test_the_cache_opens_with_plain_zarr(template):
 def test_a_users_config_stands_alone_and_a_dry_run_writes_nothing(project):
     printed = snakemake("--dry-run", "--configfile", project.write(), cwd=project.folder)
     assert "import_predictions" in printed
+    assert "will grow by about" in printed
     assert "draw_scenes" not in printed
     assert "train_" not in printed
     assert not project.output.exists()

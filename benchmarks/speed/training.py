@@ -2,7 +2,7 @@
 
 from baselines import plain_torch
 from pictures import CLASSES, lay_out, trained
-from segfuse.memory import reuse_freed_memory
+from segfuse.tuning import reuse_freed_memory
 from timing import script, seconds, workflow
 
 CASES = [(120, (480, 360), 192), (48, (2048, 1024), 512)]

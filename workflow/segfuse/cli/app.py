@@ -7,8 +7,8 @@ import typer
 from typer import Argument, Option
 
 from segfuse.errors import plain_errors
-from segfuse.memory import exit_quickly, reuse_freed_memory
 from segfuse.progress import show_messages
+from segfuse.tuning import exit_quickly, reuse_freed_memory
 
 app = typer.Typer(
     help="Fuse several segmentation networks into pseudo-labels and one compact student.",

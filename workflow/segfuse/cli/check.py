@@ -30,7 +30,7 @@ def check_config(config: Path) -> None:
     print(*(f"  {line}" for line in lines), sep="\n")
     with TemporaryDirectory() as folder:
         frame = _some_frame(run, Path(folder))
-        if trial := try_teachers(run, frame):
+        if trial := try_teachers(run, frame, plan.pending_writers()):
             _print_trial(trial, frame, run.classes)
         _print_forecast(plan, Forecast(plan, frame, trial.seconds if trial else {}))
 
@@ -43,11 +43,12 @@ def _some_frame(run: Run, scratch: Path) -> Frame:
 
 
 def _print_trial(trial: Trial, frame: Frame, classes: Classes) -> None:
-    print(f"What the teachers see in {frame.path}:")
-    for name, seconds in trial.seconds.items():
+    print(f"In {frame.path}:")
+    for name in trial.diagnosis.pairs:
         shares = sorted(zip(trial.diagnosis.shares(name), classes, strict=True), reverse=True)
         seen = listed((f"{label} {share:.0f}%" for share, label in shares if share), 4)
-        print(f"  {name}: {seen or 'nothing'} ({1000 * seconds:,.0f} ms)")
+        took = f"{1000 * trial.seconds[name]:,.0f} ms" if name in trial.seconds else "cached"
+        print(f"  {name} sees {seen or 'nothing'} ({took})")
     for alert in outliers(trial.diagnosis, classes):
         print(f"Warning, from this one image: {alert}")
 
@@ -55,7 +56,7 @@ def _print_trial(trial: Trial, frame: Frame, classes: Classes) -> None:
 def _print_forecast(plan: Plan, forecast: Forecast) -> None:
     space = decimal(plan.growth + forecast.network_bytes)
     total = timedelta(seconds=round(sum(forecast.seconds.values())))
-    print(f"As an estimate for this machine, the run needs {total} and {space} of disk:")
+    print(f"As an estimate for this machine, the run needs up to {total} and {space} of disk:")
     for stage, seconds in sorted(forecast.seconds.items(), key=lambda item: -item[1]):
         print(f"  {stage}: {timedelta(seconds=round(seconds))}")
 

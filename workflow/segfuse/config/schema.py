@@ -111,6 +111,13 @@ class Config(LabellingConfig):
         return reduce(or_, groups, {})
 
     @property
+    def first_seeds(self) -> dict[str, str]:
+        """Each student's first trainee."""
+        return {
+            name: next(iter(seeded(name, it, self.seeds))) for name, it in self.all_students.items()
+        }
+
+    @property
     def own_fusions(self) -> dict[str, FusionSettings]:
         """Of the students that do not learn from the run's labels."""
         return {name: s.own_fusion for name, s in self.all_students.items() if s.own_fusion}

@@ -107,10 +107,9 @@ def _ids(mask: Image.Image, classes: Classes) -> NDArray[Any]:
 
 
 def _values(mask: Image.Image) -> NDArray[Any]:
-    """libpng is twice as fast as Pillow, but would expand a palette or transparency."""
-    if mask.format == "PNG" and raw_mode(mask) == "L" and not mask.has_transparency_data:
-        return decode_png(mask)
-    return np.asarray(mask)
+    """libpng is twice as fast as Pillow, but acts on palettes, transparency and profiles."""
+    is_plain = mask.format == "PNG" and raw_mode(mask) == "L" and not mask.info
+    return decode_png(mask) if is_plain else np.asarray(mask)
 
 
 def _checked(ids: NDArray[Any], path: Path | str, frame: Frame, classes: int) -> Labels:

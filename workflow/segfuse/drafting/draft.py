@@ -6,14 +6,16 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain, count
 from pathlib import Path
 
 from segfuse import config
 from segfuse.config.labelling import RESERVED_NAMES
 from segfuse.data.classes import BUILT_IN, Classes
-from segfuse.drafting.roles import Cast, cast_roles, count_classes, name_of
-from segfuse.drafting.survey import MAPS, Survey
+from segfuse.drafting.roles import TRUTH, Cast, cast_roles, count_classes, is_beside, unsplit
+from segfuse.drafting.survey import IMAGES, MAPS, Survey
 from segfuse.networks.card import checkpoint_in, read_card
+from segfuse.storage.outputs import WORK
 from segfuse.teachers.formats import transformers_folder
 
 SCHEMA_FILE = Path(config.__file__).with_name("schema.json")
@@ -25,6 +27,7 @@ EXAMPLES = """\
   # older: {predictions: preds/older, classes: cityscapes, class_map: {wall: building}}
   # mine: {model: mine.onnx, mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225]}
   # cbst: {checkpoint: weights/cbst.pth, network: crst}"""
+NETWORK_TO_CHOOSE = "network: crst  # which one it is for"
 ENDING = """
 fusion:
   method: channel  # channel | weighted | pixel | mean. weighted is slower, and often better
@@ -47,7 +50,8 @@ class Draft:
         self.text = "\n".join([HEADING, *doubts, "", *body])
 
     def _lines(self, classes: Classes) -> Iterator[str]:
-        yield "output: results"
+        is_taken = any(self.home.glob("results/*")) and not (self.home / "results" / WORK).exists()
+        yield f"output: {'segfuse-results' if is_taken else 'results'}"
         yield f"classes: {_classes(classes)}  # a built-in set, or names in the order of their ids"
         yield "\ntarget:  # the images to label. Subfolders count"
         if self.target:
@@ -65,6 +69,8 @@ class Draft:
 
     def _split(self, cast: Cast, purpose: str) -> Iterator[str]:
         yield f"  images: {self._path(cast.images)}"
+        if cast.truths[1:] or not all(is_beside(it, cast.images) for it in cast.truths):
+            self.doubts.append(f"Is {self._path(cast.truths[0])} really the ground truth?")
         for place, folder in enumerate(cast.truths or [self.home / "labels"]):
             sign = "# " if place or not cast.truths else ""
             yield f"  {sign}labels: {self._path(folder)}  # {purpose}"
@@ -75,7 +81,7 @@ class Draft:
             self.doubts.append("There are no networks or predictions. Add your teachers.")
         for name, path in zip(_distinct_names(paths), paths, strict=True):
             lines = list(self._folder(path) if path in self.folders else self._network(path))
-            sign = "# " if lines[-1].startswith("network:") else ""
+            sign = "# " if NETWORK_TO_CHOOSE in lines else ""
             yield f"  {sign}{_quoted(name)}:"
             yield from (f"  {sign}  {line}" for line in lines)
         yield EXAMPLES
@@ -83,8 +89,10 @@ class Draft:
     def _folder(self, folder: Path) -> Iterator[str]:
         yield f"predictions: {self._path(folder)}"
         others = self.validation.predictions if self.validation else []
-        if len(twins := [other for other in others if name_of(other) == name_of(folder)]) == 1:
-            yield f"validation_predictions: {self._path(twins[0])}"
+        if twin := next((other for other in others if unsplit(other) == unsplit(folder)), None):
+            yield f"validation_predictions: {self._path(twin)}"
+        if TRUTH.fullmatch(unsplit(folder).name):
+            self.doubts.append(f"Is {self._path(folder)} ground truth? Then it is no teacher.")
 
     def _network(self, path: Path) -> Iterator[str]:
         shown = self._path(path)
@@ -98,7 +106,7 @@ class Draft:
             yield from ("# mean: [0.485, 0.456, 0.406]", "# std: [0.229, 0.224, 0.225]")
         else:
             self.doubts.append(f"{shown} is commented out: give its `network`, or a `factory`.")
-            yield from (f"checkpoint: {shown}", "network: crst  # which one it is for")
+            yield from (f"checkpoint: {shown}", NETWORK_TO_CHOOSE)
 
     def _guess_classes(self) -> Classes:
         for path in self.found.networks:
@@ -108,23 +116,28 @@ class Draft:
             return CITYSCAPES
         truths = self.target.truths[:1] if self.target else []
         counts = [count_classes(folder) for folder in [*truths, *self.folders]]
-        count = max(counts, default=0) or len(CITYSCAPES)
-        self.doubts.append(f"`classes` is a guess: there seem to be {count}. Give their names.")
-        if truths and counts[0] < count:
+        most = max(counts, default=0) or len(CITYSCAPES)
+        self.doubts.append(f"`classes` is a guess: there seem to be {most}. Give their names.")
+        if most == 1:
+            self.doubts.append("255 means unlabelled. Masks of 0 and 255 must become 0 and 1.")
+        if truths and counts[0] < most:
             self.doubts.append(
                 f"The ground truth shows only {counts[0]} classes. If the teachers have others, "
                 "give each its `classes` and a `class_map`."
             )
-        return CITYSCAPES if count == len(CITYSCAPES) else tuple(map(str, range(count)))
+        return CITYSCAPES if most == len(CITYSCAPES) else tuple(map(str, range(most)))
 
     def _doubt_leftovers(self) -> None:
         casts = [cast for cast in (self.target, self.validation) if cast]
-        used = [folder for cast in casts for folder in cast.truths + cast.predictions]
-        for folder in self.found.outermost(MAPS):
-            if not any(each.is_relative_to(folder) for each in used):
-                self.doubts.append(
-                    f"{self._path(folder)} is left out: its files lack the images' names."
-                )
+        used = [it for cast in casts for it in (cast.images, *cast.truths, *cast.predictions)]
+        causes = {
+            IMAGES: "are those the images to label?",
+            MAPS: "its files lack the images' names.",
+        }
+        for kind, cause in causes.items():
+            for folder in self.found.outermost(kind):
+                if not any(each.is_relative_to(folder) for each in used):
+                    self.doubts.append(f"{self._path(folder)} is left out: {cause}")
 
     def _path(self, path: Path) -> str:
         relative = os.path.relpath(path, self.home.resolve())
@@ -132,11 +145,14 @@ class Draft:
 
 
 def _distinct_names(paths: Sequence[Path]) -> Iterator[str]:
-    uses = Counter(RESERVED_NAMES)
-    for path in paths:
-        name = name_of(path) if path.is_dir() else path.stem
-        uses[name.casefold()] += 1
-        yield name if uses[name.casefold()] == 1 else f"{name}-{uses[name.casefold()]}"
+    """Those of `cbst/pred` and `dacs/pred` are cbst and dacs."""
+    owns = [unsplit(path) if path.is_dir() else path.with_suffix("") for path in paths]
+    uses, taken = Counter(own.name for own in owns), {*RESERVED_NAMES}
+    for own in owns:
+        stem = (own.name if uses[own.name] == 1 else own.parent.name) or "teacher"
+        names = chain([stem], (f"{stem}-{number}" for number in count(2)))
+        yield (name := next(name for name in names if name.casefold() not in taken))
+        taken.add(name.casefold())
 
 
 def _card_classes(path: Path) -> Classes | None:

@@ -1,8 +1,8 @@
 """Which of the surveyed folders is the target, the ground truth or a teacher's."""
 
-import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,10 +13,15 @@ from segfuse.data import cityscapes
 from segfuse.data.folders import files_by_name
 from segfuse.data.images import find_frames, open_image
 from segfuse.drafting.survey import IMAGES, MAPS, Survey, spread
+from segfuse.errors import SegfuseError
 from segfuse.teachers import softmax_files
 
-TRUTH = re.compile(r"gt(fine|_.*|-.*)?|.*truth|labels?|masks?|ann.*", re.IGNORECASE)
-SPLIT = re.compile(r"train(ing)?|val(id|idation)?|test", re.IGNORECASE)
+PHOTOS = re.compile(r".*(image|img|photo|frame|rgb).*", re.IGNORECASE)
+TRUTH = re.compile(
+    r"gt(fine|[_-].*)?|.*truth|labels?|masks?|ann(ot.*|s|_dir)?|segmentationclass", re.IGNORECASE
+)
+SPLIT = re.compile(r"(train(ing)?|val(id|idation)?|test)\d*", re.IGNORECASE)
+INSTANCES = "SegmentationObject"  # in Pascal VOC
 MAPS_READ = 100  # per folder, to count the classes
 
 
@@ -27,35 +32,37 @@ class Cast:
     images: Path
     is_cityscapes: bool
     truths: list[Path]
-    """By their names. The nearest comes first."""
     predictions: list[Path]
 
-    @property
-    def is_validation(self) -> bool:
-        return any(part.lower().startswith("val") for part in self.images.parts[-2:])
+    def overlaps(self, other: Cast) -> bool:
+        return self.images.is_relative_to(other.images) or other.images.is_relative_to(self.images)
 
 
 def cast_roles(found: Survey) -> tuple[Cast | None, Cast | None]:
     """The target, and the validation set."""
     roots = found.outermost(IMAGES)
-    splits = [
-        it for it in found.holding_only(IMAGES) if it.parent in roots and SPLIT.fullmatch(it.name)
-    ]
+    splits = [it for it in found.holding_only(IMAGES) if it.parent in roots and _splits([it.name])]
     casts = [_cast(folder, found) for folder in roots + splits]
-    validation = next((it for it in casts if it.is_validation and it.truths), None)
+    validation = next(
+        (c for c in casts if c.truths and "val" in _splits(c.images.parts[-2:])), None
+    )
 
-    def merit(cast: Cast) -> tuple[bool, int, bool, bool]:
-        is_held_out = not (validation and validation.images.is_relative_to(cast.images))
-        is_training = "train" in cast.images.name.lower() and bool(validation)
-        return is_held_out, len(cast.predictions), is_training, bool(cast.truths)
+    def merit(cast: Cast) -> tuple[int, ...]:
+        is_training = bool(validation) and "tra" in _splits(cast.images.parts[-2:])
+        is_named_so = bool(PHOTOS.fullmatch(unsplit(cast.images).name))
+        return len(cast.predictions), is_training, bool(cast.truths), is_named_so
 
     target = max(casts, key=merit, default=None)
-    return target, validation if target and merit(target)[0] else None
+    return target, validation if target and validation and not target.overlaps(validation) else None
 
 
-def name_of(folder: Path) -> str:
-    """That of `cbst/train` is cbst."""
-    return next((part for part in reversed(folder.parts) if not SPLIT.fullmatch(part)), "teacher")
+def unsplit(folder: Path) -> Path:
+    """That of `preds/cbst/train` is `preds/cbst`."""
+    return Path(*(part for part in folder.parts if not SPLIT.fullmatch(part)))
+
+
+def is_beside(one: Path, other: Path) -> bool:
+    return unsplit(one).parent == unsplit(other).parent
 
 
 def count_classes(folder: Path) -> int:
@@ -63,9 +70,9 @@ def count_classes(folder: Path) -> int:
     arrays = list(files_by_name(folder, softmax_files.SUFFIXES).values())
     count = 0
     for file in spread(list(files_by_name(folder, [".png"]).values()), MAPS_READ):
-        with open_image(file) as mask:
-            ids = np.asarray(mask)
-        count = max(count, int(ids[ids < UNLABELLED].max(initial=0)) + 1 if ids.ndim == 2 else 0)
+        with suppress(SegfuseError), open_image(file) as mask:
+            if (ids := np.asarray(mask)).ndim == 2:
+                count = max(count, int(ids[ids < UNLABELLED].max(initial=0)) + 1)
     if arrays:
         first, _, last = softmax_files.load_maps(Path(arrays[0])).shape
         count = min((side for side in (first, last) if side >= count), default=count)
@@ -73,7 +80,7 @@ def count_classes(folder: Path) -> int:
 
 
 def _cast(images: Path, found: Survey) -> Cast:
-    name = find_frames(images)[0].name
+    name = find_frames(images, on_twins=lambda _: None)[0].name
     stem = name.removesuffix(cityscapes.IMAGE) + cityscapes.TRUTH
     files = [name + suffix for suffix in (".png", ".PNG", *softmax_files.SUFFIXES)]
     files += [f"{stem}{kind}.png" for kind in (cityscapes.LABEL_IDS, cityscapes.TRAIN_IDS)]
@@ -82,9 +89,10 @@ def _cast(images: Path, found: Survey) -> Cast:
         for folder in found.holding_only(MAPS)
         if _splits(folder.parts[-2:]) <= _splits(images.parts) and _has_any(folder, files)
     ]
-    truths = [it for it in fitting if TRUTH.fullmatch(name_of(it)) or _has_any(it, files[-2:])]
-    truths.sort(key=lambda folder: os.path.relpath(folder, images).count("/"))
-    predictions = [folder for folder in fitting if folder not in truths]
+    # Teachers' folders have such names too, so of several, only those beside the images count.
+    named = [it for it in fitting if TRUTH.fullmatch(unsplit(it).name) or _has_any(it, files[-2:])]
+    truths = [it for it in named if is_beside(it, images) or not named[1:]]
+    predictions = [it for it in fitting if it not in truths and it.name != INSTANCES]
     return Cast(images, name.endswith(cityscapes.IMAGE), truths, predictions)
 
 

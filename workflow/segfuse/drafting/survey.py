@@ -1,8 +1,10 @@
 """Sorting what is in some folders into images, label maps and networks."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from segfuse.data import cityscapes, images, rendered
 from segfuse.errors import SegfuseError
@@ -14,7 +16,7 @@ from segfuse.teachers import softmax_files
 DEEPEST, FILES_PER_FOLDER = 8, 5
 MOST_IDS = 64  # in one label map. A grey photograph has more shades
 IMAGES, MAPS = "images", "maps"
-CLASS_COLOURS = {(0, 0, 0), *(colour for _, colour in cityscapes.CLASSES.values())}
+CLASS_COLOURS = {colour for _, colour in cityscapes.CLASSES.values()}
 
 
 @dataclass
@@ -31,11 +33,11 @@ class Survey:
         return [folder for folder in pure if folder.parent not in pure]
 
     def visit(self, path: Path, above: Sequence[Path] = ()) -> set[str]:
-        if path.is_file() or _is_network(path):
+        if _is_network(path):
             self.networks += [path] if path not in self.networks else []
             return set()
         is_foreign = any((path / sign).exists() for sign in (WORK, "pyvenv.cfg")) and above
-        if is_foreign or len(above) > DEEPEST or path.resolve() in above:
+        if is_foreign or not path.is_dir() or len(above) > DEEPEST or path.resolve() in above:
             return set()
         entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
         pictures = [it for it in entries if it.suffix.lower() in images.SUFFIXES]
@@ -44,7 +46,8 @@ class Survey:
         kinds |= {MAPS} if arrays and not pictures else set()
         for entry in entries:
             if entry.suffix.lower() in FILE_SUFFIXES or entry.is_dir():
-                kinds |= self.visit(entry, [*above, path.resolve()])
+                with suppress(PermissionError):
+                    kinds |= self.visit(entry, [*above, path.resolve()])
         return kinds
 
 
@@ -53,6 +56,8 @@ def survey(paths: Iterable[Path]) -> Survey:
     for path in paths:
         if not path.exists():
             raise SegfuseError(f"there is no {path}. Check the path.")
+        if path.is_file() and not _is_network(path):
+            raise SegfuseError(f"{path} is no file of weights. Give its folder.")
         found.visit(path.absolute())
     return found
 
@@ -61,15 +66,20 @@ def spread[Item](items: Sequence[Item], count: int) -> Sequence[Item]:
     return items[:: len(items) // count + 1]
 
 
-def _is_network(folder: Path) -> bool:
-    is_student = checkpoint_in(folder).is_file() and read_card(checkpoint_in(folder))
-    return bool(is_student or ((folder / "config.json").exists() and weight_files(folder)))
+def _is_network(path: Path) -> bool:
+    if not path.is_dir():
+        return path.is_file() and path.suffix.lower() in FILE_SUFFIXES
+    is_student = checkpoint_in(path).is_file() and read_card(checkpoint_in(path))
+    return bool(is_student or ((path / "config.json").exists() and weight_files(path)))
 
 
 def _kinds(files: Sequence[Path]) -> set[str]:
     """By a majority, since a dark photograph may pass for a label map."""
-    maps = sum(map(_is_label_map, files))
-    return {MAPS if 2 * maps > len(files) else IMAGES} if files else set()
+    votes = []
+    for file in files:
+        with suppress(SegfuseError):  # `segfuse check` will name it, if it matters
+            votes.append(_is_label_map(file))
+    return {MAPS if 2 * sum(votes) > len(votes) else IMAGES} if votes else set()
 
 
 def _is_label_map(file: Path) -> bool:
@@ -78,6 +88,5 @@ def _is_label_map(file: Path) -> bool:
     with images.open_image(file) as picture:
         if rendered.is_synthia(picture) or picture.mode == "P":
             return True
-        colours = picture.convert("RGB").getcolors(MOST_IDS)
-        is_grey = len(picture.getbands()) == 1
-    return bool(colours and (is_grey or {colour for _, colour in colours} <= CLASS_COLOURS))
+        colours: Any = picture.convert("RGB").getcolors(MOST_IDS)
+    return bool(colours) and all(it in CLASS_COLOURS or len({*it}) == 1 for _, it in colours)

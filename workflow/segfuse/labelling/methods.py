@@ -18,7 +18,7 @@ from segfuse.judging.features import Features
 from segfuse.judging.verdict import Verdict
 from segfuse.labelling.options import FusionOptions
 from segfuse.needs import Need
-from segfuse.policies.evidence import Policy
+from segfuse.policies.evidence import Policy, owner_indices
 from segfuse.storage.hashing import digest
 from segfuse.teachers.teacher import StoredPredictions
 
@@ -63,7 +63,7 @@ class Channel(Fusion):
         if not trusted:
             return np.full(frame.shape, UNLABELLED, np.uint8)
         stack = self._stack(trusted, frame)
-        owners = [trusted.index(name) if name else None for name in self.policy.values()]
+        owners = owner_indices(self.policy, trusted)
         fused = fuse_channel(
             stack, owners, options.kernel, fill=options.fill, outsiders=options.outsiders
         )

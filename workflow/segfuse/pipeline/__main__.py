@@ -5,13 +5,13 @@ import time
 from pathlib import Path
 
 from segfuse.errors import SegfuseError, plain_errors
-from segfuse.memory import exit_quickly, reuse_freed_memory
 from segfuse.pipeline.gpus import take_gpus
 from segfuse.pipeline.jobs import JOBS
 from segfuse.pipeline.plan import PLAN_FILE, read_plan
 from segfuse.pipeline.receipts import write_receipt
 from segfuse.pipeline.run import Run
 from segfuse.progress import show_messages
+from segfuse.tuning import exit_quickly, reuse_freed_memory
 
 
 def run_job(receipt: Path) -> None:

@@ -13,7 +13,6 @@ from segfuse.policies.choice import refuse_lacking
 from segfuse.policies.files import CANDIDATES, refuse_edited_policy
 from segfuse.report import diagnostics, scores, seeds, students, synthia
 from segfuse.report.page import contents as page
-from segfuse.report.published import LATEX_FILES, SPLITS
 
 FEW_REMOVED, FEW_REMOVED_SHARE = 10, 0.05  # beyond both, removed images need confirming
 
@@ -49,12 +48,12 @@ def _tables(run: Run) -> Iterator[str]:
     config = run.config
     yield from (CACHE_INDEX, CANDIDATES, diagnostics.BY_IMAGE, diagnostics.BY_CLASS, page.FILE_NAME)
     if run.scored_names():
-        yield from (scores.FILE_NAME, *(LATEX_FILES[name] for name in (*SPLITS, "bounds")))
+        yield scores.FILE_NAME
         yield from [synthia.FILE_NAME] if synthia.subsets(run.classes) else []
     if len(config.trainees) > len(config.all_students):
-        yield from (seeds.FILE_NAME, LATEX_FILES["seeds"])
+        yield seeds.FILE_NAME
     if config.trainees:
-        yield from (students.FILE_NAME, LATEX_FILES["students"])
+        yield students.FILE_NAME
 
 
 def _refuse_mass_removal(run: Run, frames: Sequence[Frame]) -> None:

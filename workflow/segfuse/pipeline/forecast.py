@@ -15,10 +15,12 @@ from segfuse.data.images import Frame
 from segfuse.errors import SegfuseError
 from segfuse.networks.hub import download_model
 from segfuse.parallel import thread_count
+from segfuse.pipeline.courses import student_course
 from segfuse.pipeline.disk import images_to_describe
 from segfuse.pipeline.graph import Job
 from segfuse.pipeline.plan import Plan
 from segfuse.pipeline.run import Run
+from segfuse.teachers.kinds.common import GivenTeacher
 from segfuse.training.crops import crop_size
 from segfuse.training.methods.settings import Adapting, TrainedSettings
 from segfuse.training.recipe import Recipe
@@ -40,10 +42,16 @@ class Forecast:
         self.run, self.frame, self.tried = Run(plan.config), frame, tried
         self.seconds, self.network_bytes = defaultdict[str, float](float), 0
         self._writers = plan.pending_writers()
-        for job_id, job in plan.jobs.items():
-            if not plan.receipt(job_id).exists():
-                stage, seconds = self._cost(job)
-                self.seconds[stage] += seconds + (START_WITH_TORCH if job.gpus else START)
+        for job_id, after in plan.due().items():
+            job = plan.jobs[job_id]
+            stage, seconds = (REST, 0) if not after and self._was_trained(job) else self._cost(job)
+            self.seconds[stage] += seconds + (START_WITH_TORCH if job.gpus else START)
+
+    def _was_trained(self, job: Job) -> bool:
+        run = Run(self.run.given, job.earlier_round)
+        if job.rule == "train_student":
+            return student_course(run, job.subject).is_done
+        return job.rule == "train_teacher" and run.teacher_course(job.subject).is_done
 
     def _cost(self, job: Job) -> tuple[str, float]:
         run, config, name = self.run, self.run.config, job.subject
@@ -70,14 +78,14 @@ class Forecast:
     def _predicting(self, job: Job) -> float:
         run, name, pixels = self.run, job.subject, 0
         for split in run.cached_splits(name):
-            if self._writers[name]:
+            if self._writers.get(name):
                 frames = run.predictions(name, split).missing(run.frames(split))
                 pixels += sum(prod(frame.shape) for frame in frames)
             else:
                 pixels += sum(map(prod, run.shapes(split)))
         frames_worth = pixels / prod(self.frame.shape)
-        if name in self.tried:
-            return self.tried[name] * frames_worth / (1 if job.gpus else thread_count())
+        if isinstance(run.config.teachers.get(name), GivenTeacher):
+            return self.tried.get(name, 0) * frames_worth / (1 if job.gpus else thread_count())
         recipe = self._recipe_of(name)
         return self._pace(recipe).inference * frames_worth * prod(recipe.size or self.frame.shape)
 
@@ -100,10 +108,10 @@ class Forecast:
     def _describing(self) -> float:
         from segfuse.judging.backbone import Backbone
 
-        judge = self.run.config.judge
-        if not (images := images_to_describe(self.run, self._writers[JUDGE])):
+        judge, is_ready = self.run.config.judge, self._writers.get(JUDGE, False)
+        if not (images := images_to_describe(self.run, is_ready)):
             return 0
-        is_here = self._writers[JUDGE] or isinstance(judge.backbone, Path)
+        is_here = is_ready or isinstance(judge.backbone, Path)
         try:
             folder = (
                 self.run.features().backbone if is_here else download_model(str(judge.backbone))

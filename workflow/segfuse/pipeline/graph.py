@@ -87,8 +87,10 @@ class Graph:
             if run.scored_splits(name):
                 made[name] = self.cached("run_network", name, [job])
 
-        firsts = {config.trainees[name].group: job for name, job in reversed(students.items())}
-        costs = [self.add("time_student", group, [job]) for group, job in firsts.items()]
+        costs = [
+            self.add("time_student", group, [students[name]])
+            for group, name in config.first_seeds.items()
+        ]
         scores = [self.score(name) for name in run.scored_names()]
         table = self.add(
             "write_scores", "", [*made[LABELS], *scores, *costs, *self._images.values()]
@@ -153,9 +155,10 @@ class Graph:
         return self.add("fuse", group, evidence, fusion.model_dump(), earlier=earlier)
 
     def student(self, name: str, earlier: int) -> str:
-        group, _, settings = self.in_round(earlier).trainees[name]
+        group, folder, settings = self.in_round(earlier).trainees[name]
         data = [self.own_labels(group, earlier) if settings.own_fusion else self.labels(earlier)]
         data += [self._truth["target"]] if Need.TRUTH in settings.needs else []
+        data += [self.named("its folder", folder)]  # which depends on the order of the seeds
         return self.training("train_student", name, settings, data, earlier)
 
     def images(self, split: str) -> str:

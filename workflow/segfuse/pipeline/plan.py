@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -73,6 +74,19 @@ class Plan(BaseModel):
             if job_id in wanted:
                 wanted.update(job.needs)
         return [job_id for job_id in self.jobs if job_id in wanted]
+
+    def due(self) -> dict[str, list[str]]:
+        """The jobs that a run would start, each with those that it merely follows."""
+        files = {job_id: self.receipt(job_id) for job_id in self.jobs}
+        times = {job_id: it.stat().st_mtime_ns for job_id, it in files.items() if it.exists()}
+        due: dict[str, list[str]] = {}
+        for job_id, job in self.jobs.items():
+            # An input may be newer, as after a run that stopped short of this job.
+            own = times.get(job_id, inf)
+            after = [each for each in job.needs if each in due or times[each] > own]
+            if after or job_id not in times:
+                due[job_id] = after
+        return due
 
     def pending_writers(self) -> dict[str, bool]:
         """Who has to write to the cache, and whether all that they need is there already."""

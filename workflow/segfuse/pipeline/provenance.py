@@ -18,7 +18,8 @@ from segfuse.teachers.network import NetworkTeacher
 from segfuse.teachers.teacher import fingerprint
 
 LIBRARIES = ("segfuse", "torch", "transformers", "numpy", "numba", "pillow", "zarr")
-SECRET = re.compile(r"token|secret|password|credential|key$", re.IGNORECASE)
+SECRET = re.compile(r"token|secret|passw|credential|auth|key$", re.IGNORECASE)
+SECRET_URL = re.compile(r"://.*[@?]")
 
 
 def config_text(config: Config) -> str:
@@ -34,7 +35,9 @@ def config_text(config: Config) -> str:
             }
         if isinstance(value, list):
             return [shown(item, are_arguments) for item in value]
-        return _short(value, config) if isinstance(value, str) else value
+        if isinstance(value, str):
+            return "(hidden)" if SECRET_URL.search(value) else _short(value, config)
+        return value
 
     keys = shown(config.model_dump(mode="json"))
     return yaml.safe_dump(keys, sort_keys=False, allow_unicode=True, default_flow_style=None)

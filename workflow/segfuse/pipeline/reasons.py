@@ -9,24 +9,15 @@ from segfuse.pipeline.run import Run
 
 
 def reasons(plan: Plan) -> Iterator[str]:
-    """A line for each job that lacks its receipt, or follows one. Shards share a line."""
+    """A line for each job that is due. Shards share a line."""
     former, run = {job.title: job for job in former_jobs(plan.file).values()}, Run(plan.config)
-    writers, redone = plan.pending_writers(), set[str]()
-    for job_id, job in plan.jobs.items():
-        newer = {plan.jobs[each].title for each in job.needs if _is_newer(plan, each, job_id)}
-        after = [name for name in job.origins if name in redone or name in newer]
-        if job.title not in redone and (after or not plan.receipt(job_id).exists()):
-            redone.add(job.title)
-            line = f"{job.title}: {_reason(job, former.get(job.title), after)}"
-            if job.subject and job.rule in ("run_network", "import_predictions"):
-                line += _images_to_predict(run, job.subject) if writers.get(job.subject) else ""
-            yield line
-
-
-def _is_newer(plan: Plan, one: str, other: str) -> bool:
-    """As after a run that stopped short of the other."""
-    times = [it.stat().st_mtime_ns for it in map(plan.receipt, (one, other)) if it.exists()]
-    return len(times) == 2 and times[0] > times[1]
+    writers, due = plan.pending_writers(), plan.due()
+    for title, job_id in {plan.jobs[job_id].title: job_id for job_id in due}.items():
+        job, after = plan.jobs[job_id], {plan.jobs[each].title for each in due[job_id]}
+        line = f"{title}: {_reason(job, former.get(title), [n for n in job.origins if n in after])}"
+        if job.rule in ("run_network", "import_predictions") and writers.get(job.subject):
+            line += _images_to_predict(run, job.subject)
+        yield line
 
 
 def _reason(job: Job, former: Job | None, after: list[str]) -> str:

@@ -31,7 +31,7 @@ def diagnosis_file(run: Run) -> Path:
 
 
 def stored_diagnosis(run: Run) -> Diagnosis:
-    return Diagnosis(*json.loads(diagnosis_file(run).read_bytes()))
+    return Diagnosis.from_bytes(diagnosis_file(run).read_bytes())
 
 
 def caveats(run: Run) -> Iterator[str]:

@@ -9,11 +9,11 @@ from typing import Any
 from rich.filesize import decimal
 
 from segfuse.errors import plain_errors
-from segfuse.memory import exit_quickly
 from segfuse.pipeline import SNAKEFILE
 from segfuse.pipeline.links import python_path
 from segfuse.pipeline.plan import Plan, open_plan, wait_for_other_runs
 from segfuse.progress import show_messages
+from segfuse.tuning import exit_quickly
 
 
 @plain_errors()

@@ -1,11 +1,13 @@
 """Trying each teacher on one image, before a run."""
 
 import time
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from segfuse.arrays import Labels
 from segfuse.data.images import Frame
+from segfuse.data.masks import LabelSource
 from segfuse.errors import blamed_on
 from segfuse.pipeline.run import Run
 from segfuse.report.diagnostics import Diagnosis, Examination
@@ -17,7 +19,7 @@ from segfuse.teachers.teacher import Teacher
 class Trial(NamedTuple):
     diagnosis: Diagnosis
     seconds: dict[str, float]
-    """For that image, by teacher."""
+    """For that image, by each teacher that had to run."""
 
 
 @dataclass
@@ -33,11 +35,14 @@ class Answer:
         return self.given
 
 
-def try_teachers(run: Run, frame: Frame) -> Trial | None:
-    """None if all of them are trained here. Nothing is written."""
-    answers, seconds = {}, {}
+def try_teachers(run: Run, frame: Frame, pending: Container[str]) -> Trial | None:
+    """None if all of them are trained here. Those that are not pending answer from the cache."""
+    answers: dict[str, LabelSource] = {}
+    seconds = {}
     for name, given in run.config.teachers.items():
-        if isinstance(given, GivenTeacher):
+        if isinstance(given, GivenTeacher) and name not in pending:
+            answers[name] = run.predictions(name, "target")
+        elif isinstance(given, GivenTeacher):
             with blamed_on(f"teachers.{name}"):
                 if isinstance(given, GivenNetwork):
                     teacher: Teacher = NetworkTeacher(given, run.class_map(name), [frame])

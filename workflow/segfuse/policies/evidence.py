@@ -17,6 +17,11 @@ type Merits = Mapping[str, PerClass]
 """By teacher."""
 
 
+def owner_indices(policy: Policy, teachers: Sequence[str]) -> list[int | None]:
+    """The policy as the kernels take it."""
+    return [teachers.index(name) if name else None for name in policy.values()]
+
+
 @dataclass(frozen=True)
 class Evidence:
     """The optional parts are there if the policy needs them."""

@@ -20,7 +20,10 @@ CAUSES = "Check `mean`, `std` and `channels`, and the order of `classes`."
 def alerts(diagnosis: Diagnosis, classes: Classes, policy: Policy) -> Iterator[str]:
     yield from _missing_classes(diagnosis, classes, policy)
     yield from outliers(diagnosis, classes)
-    if policy and (unclaimed := fmean(row[3] for row in diagnosis.by_image)) > MANY_UNCLAIMED:
+    if (
+        policy
+        and (unclaimed := fmean(row.unclaimed for row in diagnosis.by_image)) > MANY_UNCLAIMED
+    ):
         yield (
             f"No class claims {unclaimed:.0f}% of the pixels, so they stay unlabelled. "
             "`fill: true` or `method: weighted` would label them."
@@ -47,8 +50,10 @@ def _missing_classes(diagnosis: Diagnosis, classes: Classes, policy: Policy) -> 
 
 
 def outliers(diagnosis: Diagnosis, classes: Classes) -> Iterator[str]:
-    dissent = {teacher: diagnosis.dissent(teacher) for teacher in diagnosis.pairs}
-    is_pair = len(dissent) == 2
+    if silent := [teacher for teacher in diagnosis.pairs if not diagnosis.shares(teacher).any()]:
+        yield f"There is not one labelled pixel from {_quoted(silent)}. Check `class_map`."
+    dissent = {it: diagnosis.dissent(it) for it in diagnosis.pairs if it not in silent}
+    is_pair = len(diagnosis.pairs) == 2 == len(dissent)
     for teacher in list(dissent)[: 1 if is_pair else None]:
         own, others = dissent[teacher], [name for name in dissent if name != teacher]
         if is_pair and own > FAR_FOR_TWO:

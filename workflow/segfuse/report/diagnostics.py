@@ -16,7 +16,7 @@ from segfuse.data.masks import LabelSource
 from segfuse.fusion.channel import claims_of, fuse_channel
 from segfuse.fusion.pixel import fuse_pixel
 from segfuse.parallel import parallel_map
-from segfuse.policies.evidence import Policy
+from segfuse.policies.evidence import Policy, owner_indices
 from segfuse.progress import with_progress
 from segfuse.scoring.combinations import Combinations
 from segfuse.storage.csv_files import encode_csv
@@ -27,11 +27,18 @@ BOUNDS = ("teacher_iou", "lower_bound", "iou", "upper_bound")
 type Counts = dict[str, NDArray[Any]]
 
 
+class Dispute(NamedTuple):
+    image: str
+    disagreement: float
+    overlap: float
+    unclaimed: float
+
+
 class Diagnosis(NamedTuple):
     """All in percent."""
 
-    by_image: list[tuple[str, float, float, float]]
-    """The name, disagreement, overlap and unclaimed pixels. The most disputed comes first."""
+    by_image: list[Dispute]
+    """The most disputed comes first."""
     by_class: dict[str, list[float]]
     """Empty, unless the method is `channel`."""
     pairs: dict[str, list[list[float]]]
@@ -55,8 +62,7 @@ class Diagnosis(NamedTuple):
         return float(100 * (both.sum() - both.trace()) / (both.sum() or 1))
 
     def tables(self, policy: Policy) -> dict[str, bytes]:
-        header = ["image", "disagreement", "overlap", "unclaimed"]
-        tables = {BY_IMAGE: encode_csv(header, self.by_image)}
+        tables = {BY_IMAGE: encode_csv(Dispute._fields, self.by_image)}
         if policy:
             rows = zip(policy, policy.values(), *self.by_class.values(), strict=True)
             tables[BY_CLASS] = encode_csv(["class", "teacher", *self.by_class], rows)
@@ -64,6 +70,11 @@ class Diagnosis(NamedTuple):
 
     def to_bytes(self) -> bytes:
         return json.dumps(self).encode()
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Diagnosis:
+        by_image, by_class, pairs = json.loads(content)
+        return cls([Dispute(*row) for row in by_image], by_class, pairs)
 
 
 @dataclass(frozen=True)
@@ -80,18 +91,18 @@ class Examination:
         by_image, totals = [], dict[str, NDArray[Any]]()
         results = with_progress(parallel_map(self._examine, frames), len(frames), "images")
         for frame, (shares, counts) in zip(frames, results, strict=True):
-            by_image.append((frame.name, *shares))
+            by_image.append(Dispute(frame.name, *shares))
             totals |= {kind: totals.get(kind, 0) + more for kind, more in counts.items()}
         pairs = 100 * totals["pairs"] / totals["pairs"][0].sum()
         return Diagnosis(
-            sorted(by_image, key=lambda row: -row[1]),
+            sorted(by_image, key=lambda row: -row.disagreement),
             _by_class(totals) if self.policy else {},
             dict(zip(self.teachers, pairs.tolist(), strict=True)),
         )
 
     def _examine(self, frame: Frame) -> tuple[tuple[float, float, float], Counts]:
         names, maps = list(self.teachers), [each.labels(frame) for each in self.teachers.values()]
-        owners = [names.index(name) if name else None for name in self.policy.values()]
+        owners = owner_indices(self.policy, names)
         if self.truth and self.policy and frame in self.scored:
             maps += [fuse_channel(maps, owners, self.kernel), self.truth.labels(frame)]
         pixels = Combinations(np.stack(maps), len(self.classes))

@@ -8,17 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
+from PIL.ImageColor import getrgb
 
 from segfuse.arrays import UNLABELLED, Labels
 from segfuse.data.classes import Classes, palette
 from segfuse.data.images import Frame
 from segfuse.fusion.channel import claims_of
-from segfuse.policies.evidence import Policy
+from segfuse.policies.evidence import Policy, owner_indices
 from segfuse.report.diagnostics import Diagnosis, differ
 
 OF_EACH_KIND, LONGEST_SIDE = 4, 640
 MOST_BYTES = 4_000_000
-CONTESTED, UNCLAIMED = "#ff3b30", "#ffd60a"
+UNCLAIMED, SETTLED, CONTESTED = "#ffd60a", "#101010", "#ff3b30"
 
 
 class Pick(NamedTuple):
@@ -47,7 +48,7 @@ class Encoded(NamedTuple):
 def pick_images(diagnosis: Diagnosis) -> list[Pick]:
     """From the middle of the ranking by disagreement, and from its top."""
     ranking = diagnosis.by_image
-    top = [row for row in ranking[: min(OF_EACH_KIND, len(ranking) // 2)] if row[1]]
+    top = [row for row in ranking[: min(OF_EACH_KIND, len(ranking) // 2)] if row.disagreement]
     rest = ranking[len(top) :]
     places = np.unique((np.linspace(0.3, 0.7, OF_EACH_KIND) * len(rest)).astype(int))
     typical = [Pick(*rest[place][:2], is_typical=True) for place in places]
@@ -55,9 +56,7 @@ def pick_images(diagnosis: Diagnosis) -> list[Pick]:
 
 
 def thumbnail(frame: Frame) -> Image.Image:
-    image = frame.read()
-    image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
-    return image
+    return _within(frame.read(), LONGEST_SIDE)
 
 
 def shrunk(labels: Labels, image: Image.Image) -> Labels:
@@ -72,11 +71,10 @@ def conflicts(maps: Mapping[str, Labels], policy: Policy) -> Image.Image:
     """Contested and unclaimed pixels. Without a policy, those where any two teachers differ."""
     names, stack = list(maps), np.stack(list(maps.values()))
     if policy:
-        owners = [names.index(name) if name else None for name in policy.values()]
-        number = (claims_of(stack, owners) != UNLABELLED).sum(axis=0)
+        number = (claims_of(stack, owner_indices(policy, names)) != UNLABELLED).sum(axis=0)
     else:
         number = 1 + np.any([differ(*pair) for pair in combinations(stack, 2)], axis=0)
-    colours = bytes.fromhex(f"{UNCLAIMED}#000000{CONTESTED}".replace("#", ""))
+    colours = bytes([*getrgb(UNCLAIMED), *getrgb(SETTLED), *getrgb(CONTESTED)])
     return _painted(number.clip(max=2).astype(np.uint8), colours)
 
 
@@ -89,13 +87,18 @@ def encode(strips: Sequence[Strip], side: int = LONGEST_SIDE) -> list[Encoded]:
 
 def _encoded(strip: Strip, side: int) -> Encoded:
     def url(picture: Image.Image, kind: str) -> str:
-        smaller = picture.copy()
-        smaller.thumbnail((side, side))  # Pillow takes the nearest pixel for a palette image
-        smaller.save(file := BytesIO(), kind)
+        _within(picture, side).save(file := BytesIO(), kind)
         return f"data:image/{kind};base64,{b64encode(file.getvalue()).decode()}"
 
     overlays = [(title, url(overlay, "png")) for title, overlay in strip.overlays]
     return Encoded(strip.pick, strip.image.size, url(strip.image, "jpeg"), overlays)
+
+
+def _within(picture: Image.Image, side: int) -> Image.Image:
+    """Pillow takes the nearest pixel for a palette image."""
+    scale = min(1, side / max(picture.size))
+    width, height = (max(1, round(scale * length)) for length in picture.size)
+    return picture.resize((width, height), reducing_gap=2)
 
 
 def _painted(values: Labels, colours: bytes) -> Image.Image:

@@ -8,27 +8,26 @@ from segfuse.policies.evidence import Policy
 from segfuse.report import diagnostics, scores, seeds, students
 from segfuse.report.tables import LATEX_FOLDER, Table, by_class
 
-SPLITS = ("target", "validation")
-LATEX_FILES = {
-    name: f"{LATEX_FOLDER}/{name}.tex" for name in (*SPLITS, "bounds", "seeds", "students")
-}
-
 
 class Published(NamedTuple):
     title: str
     explanation: str
     table: Table
     csv: str
-    latex: str
+    name: str
+
+    @property
+    def latex(self) -> str:
+        return f"{LATEX_FOLDER}/{self.name}.tex"
 
 
 def of_scores(found: Sequence[scores.Score], classes: Classes) -> Iterator[Published]:
-    for split in SPLITS:
+    for split in ("target", "validation"):
         if own := [score for score in found if score.split == split]:
             text = "Against the ground truth, by the Cityscapes rules."
             table = scores.iou_table(own, classes)
             title = f"IoU on the {split} images"
-            yield Published(title, text, table, scores.FILE_NAME, LATEX_FILES[split])
+            yield Published(title, text, table, scores.FILE_NAME, split)
 
 
 def of_bounds(diagnosis: diagnostics.Diagnosis, policy: Policy) -> Published:
@@ -41,12 +40,12 @@ def of_bounds(diagnosis: diagnostics.Diagnosis, policy: Policy) -> Published:
         "A class's IoU if it lost each contest that it should win and won each other (S7), or the "
         "reverse (S6). This is before `fill`, `outsiders` and `min_certainty`."
     )
-    return Published("The bounds", text, table, diagnostics.BY_CLASS, LATEX_FILES["bounds"])
+    return Published("The bounds", text, table, diagnostics.BY_CLASS, "bounds")
 
 
 def of_seeds(spreads: Sequence[seeds.Spread], classes: Classes) -> Published:
     text, table = "The mean and the standard deviation.", seeds.seeds_table(spreads, classes)
-    return Published("Seeds", text, table, seeds.FILE_NAME, LATEX_FILES["seeds"])
+    return Published("Seeds", text, table, seeds.FILE_NAME, "seeds")
 
 
 def of_students(entries: Sequence[students.Entry], found: Sequence[scores.Score]) -> Published:
@@ -56,4 +55,4 @@ def of_students(entries: Sequence[students.Entry], found: Sequence[scores.Score]
         "the labels that it learnt from, its own, and that of an oracle with the same network."
     )
     table = students.students_table(entries, found)
-    return Published("Students", text, table, students.FILE_NAME, LATEX_FILES["students"])
+    return Published("Students", text, table, students.FILE_NAME, "students")

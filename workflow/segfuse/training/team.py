@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, distributed
 
 from segfuse.errors import SegfuseError, plain_errors
-from segfuse.memory import reuse_freed_memory
 from segfuse.parallel import thread_count
 from segfuse.progress import show_messages
+from segfuse.tuning import reuse_freed_memory
 
 LONGEST_WAIT = timedelta(hours=2)  # the others wait while the leader scores and saves
 

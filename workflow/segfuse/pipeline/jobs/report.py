@@ -28,6 +28,8 @@ from segfuse.report.diagnostics import Diagnosis
 from segfuse.report.page.contents import FILE_NAME, Page
 from segfuse.report.tables import LATEX_FOLDER, Table, by_class
 from segfuse.scoring.confusion import confusion
+from segfuse.storage.hashing import bytes_digest
+from segfuse.storage.outputs import Outputs, State, count_states
 from segfuse.training.curves import read_curves
 
 MOST_COUNTED = 200  # label files, for the shares of the classes
@@ -39,7 +41,7 @@ def write_report(run: Run, _: str) -> list[Path]:
     diagnosis, policy, results = stored_diagnosis(run), stored_policy(run), Results(run)
     merits, candidates = json.loads(choice_file(run).read_bytes()) if policy else ({}, [])
     verdict = stored_verdict(run) if config.fusion.method == "weighted" else None
-    counted = shuffled(frames, 0)[:MOST_COUNTED] if frames[MOST_COUNTED:] else frames
+    counted = shuffled(frames, 0)[:MOST_COUNTED] if len(frames) > MOST_COUNTED else frames
     shares = {name: diagnosis.shares(name).tolist() for name in config.teachers}
     published = results.published(diagnosis, policy)
     page = Page(
@@ -51,7 +53,7 @@ def write_report(run: Run, _: str) -> list[Path]:
         candidates=grounds.candidates_table([Candidate(*each) for each in candidates]),
         strips=pictures.encode(list(_strips(run, pictures.pick_images(diagnosis), policy))),
         shares=by_class("% of pixels", classes, shares | {LABELS: _shares(run, counted)}, 2),
-        labels_counted=len(counted) if frames[MOST_COUNTED:] else None,
+        labels_counted=None if counted is frames else len(counted),
         overlap=grounds.overlap_table(diagnosis, policy) if policy else None,
         scores=published,
         charts=list(charts({name: read_curves(run.outputs, name) for name in _trainings(run)})),
@@ -60,11 +62,17 @@ def write_report(run: Run, _: str) -> list[Path]:
         versions=Table(["Library", "Version"], provenance.versions()),
         config=provenance.config_text(run.given),
     )
-    files = {each.latex: each.table.latex() for each in published} | {FILE_NAME: page.html()}
-    for name, content in files.items():
-        run.outputs.write(name, content)
-    run.outputs.withdraw_others(LATEX_FOLDER, files)
-    return [run.output / name for name in files]
+    run.outputs.write(FILE_NAME, page.html())
+    tables = {each.latex: each.table.latex() for each in published}
+    count_states(_renew(run.outputs, name, content) for name, content in tables.items())
+    run.outputs.withdraw_others(LATEX_FOLDER, tables)
+    return [run.output / name for name in (FILE_NAME, *tables)]
+
+
+def _renew(outputs: Outputs, name: str, content: bytes) -> tuple[str, State]:
+    if (state := outputs.state(name, key := bytes_digest(content))) is State.DUE:
+        outputs.write(name, content, key)
+    return name, state
 
 
 def _facts(run: Run, diagnosis: Diagnosis, policy: Policy, results: Results) -> dict[str, str]:
@@ -73,10 +81,10 @@ def _facts(run: Run, diagnosis: Diagnosis, policy: Policy, results: Results) -> 
     facts |= {"Classes": str(len(run.classes)), "Fusion": fusion.method}
     if policy:
         facts["Policy"] = fusion.policy if isinstance(fusion.policy, str) else "given"
-        facts["Contested"] = f"{fmean(row[2] for row in images):.1f}%"
-        facts["Unclaimed"] = f"{fmean(row[3] for row in images):.1f}%"
+        facts["Contested"] = f"{fmean(row.overlap for row in images):.1f}%"
+        facts["Unclaimed"] = f"{fmean(row.unclaimed for row in images):.1f}%"
     for score in results.scores:
-        if score.name in (LABELS, STUDENT):
+        if score.name in (LABELS, STUDENT) and not np.isnan(score.miou):
             facts[f"{score.name.title()}, {score.split}"] = f"{score.miou:.1f} mIoU"
     return facts
 
@@ -95,10 +103,10 @@ def _shares(run: Run, frames: Sequence[Frame]) -> list[float]:
 def _strips(run: Run, picks: list[pictures.Pick], policy: Policy) -> Iterator[pictures.Strip]:
     by_name = {frame.name: frame for frame in run.frames("target")}
     frames = [by_name[pick.name] for pick in picks]
-    firsts = {each.group: name for name, each in reversed(run.config.trainees.items())}
+    students = list(run.config.first_seeds.items())[:MOST_STUDENTS_SHOWN]
     later = {"Fused labels": map(run.fused_labels().labels, frames)} | {
-        "Student" if group == STUDENT else f"Student {group}": _seen_by(run, firsts[group], frames)
-        for group in list(run.config.all_students)[:MOST_STUDENTS_SHOWN]
+        "Student" if group == STUDENT else f"Student {group}": _seen_by(run, name, frames)
+        for group, name in students
     }
     if run.config.target.has_labels:
         later["Ground truth"] = map(run.truth("target").labels, frames)

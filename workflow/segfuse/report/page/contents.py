@@ -1,5 +1,6 @@
 """What the page shows, and filling the template with it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from segfuse.report.published import Published
 from segfuse.report.tables import Table
 
 FILE_NAME = "report.html"
+KEY_IN_BACKTICKS = re.compile(r"(?<= )`([\w: ]+)`")
 # With the pictures' own budget, these keep the page under 10 MB.
 LIMITS = {"cells": 12_000, "rows": 300, "charts": 60, "alerts": 20, "name": 80, "text": 50_000}
 
@@ -50,5 +52,6 @@ class Page:
         colours = palette(self.classes)
         legend = {it: f"#{colours[3 * n : 3 * n + 3].hex()}" for n, it in enumerate(self.classes)}
         environment.globals |= {"most": LIMITS, "pictures": pictures, "legend": legend}
+        environment.globals["split_at_keys"] = KEY_IN_BACKTICKS.split
         text = environment.get_template("page.html").render(vars(self))
         return text.encode(errors="replace")  # a file's name may be in no encoding

@@ -8,7 +8,7 @@ for (const figure of document.querySelectorAll("#pictures figure")) {
 
 // Colours are hard to tell apart, so the class under the pointer is named.
 const pixel = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
-for (const map of document.querySelectorAll(".panel img:not([alt=Conflicts])")) {
+for (const map of document.querySelectorAll(".panel img")) {
   map.onpointermove = map.onpointerdown = ({ offsetX, offsetY }) => {
     const x = Math.floor((offsetX * map.naturalWidth) / map.clientWidth);
     const y = Math.floor((offsetY * map.naturalHeight) / map.clientHeight);
@@ -16,6 +16,6 @@ for (const map of document.querySelectorAll(".panel img:not([alt=Conflicts])")) 
     const channels = [...pixel.getImageData(0, 0, 1, 1).data.slice(0, 3)];
     const colour = channels.map((value) => value.toString(16).padStart(2, "0")).join("");
     const entry = document.querySelector(`#legend [data-colour="#${colour}"]`);
-    document.getElementById("pointed").textContent = `${map.alt}: ${entry?.textContent ?? ""}`;
+    document.getElementById("pointed").textContent = entry ? `${map.alt}: ${entry.textContent}` : "";
   };
 }

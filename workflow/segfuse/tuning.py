@@ -4,13 +4,17 @@ import atexit
 import ctypes
 import gc
 import platform
+import sys
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 
 
 def exit_quickly() -> None:
-    """Python would search all objects for cycles on its way out: half a second, with torch."""
-    atexit.register(gc.freeze)
+    """Python would search all objects for cycles on its way out, for a fifth of a second.
+
+    With torch it must, or an extension of that reports leaks.
+    """
+    atexit.register(lambda: None if "torch" in sys.modules else gc.freeze())
 
 
 def reuse_freed_memory() -> None:
