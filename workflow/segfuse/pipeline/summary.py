@@ -29,7 +29,8 @@ def print_summary(plan: Plan) -> None:
         if results.spreads:
             console.print(seeds.seeds_table(results.spreads, run.classes))
         if results.students:
-            console.print(students.students_table(results.students, results.scores))
+            table = students.students_table(results.students, results.scores)
+            console.print(table.without("Network"))  # too wide for a terminal
         if results.scores:
             console.print(scores.miou_table(results.scores), *caveats(run), sep="\n")
         places += [("Table", name, "write_scores") for name in results.tables() if name != CAVEATS]

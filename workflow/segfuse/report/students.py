@@ -59,5 +59,5 @@ def students_table(entries: Sequence[Entry], scores: Sequence[Score]) -> Table:
         [e.name, e.network, e.cost.parameters / 1e6, e.cost.milliseconds, *mious[e.name]]
         for e in entries
     ]
-    is_filled = [True] * 4 + (~np.isnan(list(mious.values()))).any(axis=0).tolist()
-    return Table([*compress(header, is_filled)], [[*compress(row, is_filled)] for row in rows])
+    is_empty = np.isnan(list(mious.values())).all(axis=0)
+    return Table(header, rows).without(*compress(header[4:], is_empty))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from math import isnan
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -36,6 +37,11 @@ class Table(NamedTuple):
         if isinstance(cell, float):
             return "-" if isnan(cell) else f"{cell:.{self.decimals}f}"
         return "-" if cell is None else str(cell)
+
+    def without(self, *headings: str) -> Table:
+        kept = [heading not in headings for heading in self.header]
+        rows = [list(compress(row, kept)) for row in self.rows]
+        return Table(list(compress(self.header, kept)), rows, self.decimals)
 
     def __rich__(self) -> RenderableType:
         from rich import box, table, text
