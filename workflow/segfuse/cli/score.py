@@ -10,7 +10,7 @@ import rich
 from segfuse.data.classes import parse_classes
 from segfuse.data.images import Frame
 from segfuse.data.masks import MaskFolder, require_files
-from segfuse.errors import SegfuseError, blamed_on
+from segfuse.errors import blamed_on
 from segfuse.report.scores import class_table
 from segfuse.report.synthia import subset_means
 from segfuse.scoring.iou import class_mean, score
@@ -23,8 +23,7 @@ def score_folder(predictions: Path, truth: Path, class_set: str, as_json: bool) 
         classes = parse_classes(class_set)
     guesses, facts = MaskFolder(predictions, classes), MaskFolder(truth, classes)
     frames = [Frame(name, path) for name, path in facts.files.items()]
-    if not frames:
-        raise SegfuseError(f"{truth} holds no .png files. Check the path.")
+    facts.refuse_empty()
     require_files(frames, guesses.files, predictions)
     if unscored := len(guesses.files) - len(frames):
         log.warning("%d of the label maps have no ground truth, and are left out", unscored)

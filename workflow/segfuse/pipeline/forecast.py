@@ -48,14 +48,12 @@ class Forecast:
             self.seconds[stage] += seconds + (START_WITH_TORCH if job.gpus else START)
 
     def _was_trained(self, job: Job) -> bool:
-        run = Run(self.run.given, job.earlier_round)
         if job.rule == "train_student":
-            return student_course(run, job.subject).is_done
-        return job.rule == "train_teacher" and run.teacher_course(job.subject).is_done
+            return student_course(Run(self.run.given, job.earlier_round), job.subject).is_done
+        return job.rule == "train_teacher" and self.run.teacher_course(job.subject).is_done
 
     def _cost(self, job: Job) -> tuple[str, float]:
         run, config, name = self.run, self.run.config, job.subject
-        pixels = sum(map(prod, run.shapes("target")))
         match job.rule:
             case "run_network" | "import_predictions":
                 return PREDICTING, self._predicting(job) / job.shard.of
@@ -71,6 +69,7 @@ class Forecast:
             case "fit_judge":
                 return JUDGING, FITTING_THE_JUDGE
             case "fuse" | "diagnose" | "score":
+                pixels = sum(map(prod, run.shapes("target")))
                 maps = 2 if job.rule == "score" else len(config.teachers)
                 return REST, PER_LABEL_PIXEL * pixels * maps / thread_count()
         return REST, 0

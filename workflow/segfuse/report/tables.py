@@ -25,6 +25,7 @@ LATEX_SIGNS = {
     '"': "{''}",
     "±": r"$\pm$",
 }
+ESCAPES = str.maketrans(LATEX_SIGNS)
 
 
 class Table(NamedTuple):
@@ -59,7 +60,7 @@ class Table(NamedTuple):
 
         def line(cells: Sequence[Cell]) -> str:
             texts = (re.sub(r"[\x00-\x1f\x7f]", " ", self.text(cell)) for cell in cells)
-            return " & ".join(it.translate(str.maketrans(LATEX_SIGNS)) for it in texts) + r" \\"
+            return " & ".join(it.translate(ESCAPES) for it in texts) + r" \\"
 
         opening = f"\\begin{{tabular}}{{l{'r' * (len(self.header) - 1)}}}"
         body = [line(self.header), r"\hline", *map(line, self.rows)]
