@@ -5,7 +5,7 @@ dependencies:
   - python=3.14
   - pip
   - pip:
-      - huggingface_hub==2.9.0
+      - huggingface_hub==2.10.0
       - imagecodecs==2027.1.1
       - jinja2==3.1.6
       - numba==0.68.1

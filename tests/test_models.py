@@ -1,5 +1,7 @@
 """`model:` and `factory:` teachers give what their own code gives."""
 
+import os
+import subprocess
 import sys
 
 import pytest
@@ -10,7 +12,7 @@ from torch.jit._script import script
 from torch.jit._trace import trace
 
 from nets import Small
-from projects import CLASSES
+from projects import BIN, CLASSES
 from segfuse.errors import SegfuseError
 from teaching import MEAN, STD, as_input, up
 
@@ -144,6 +146,13 @@ def test_a_hub_name_is_fetched(lesson):
     assert (folder / "model.safetensors").exists()
     with pytest.raises(SegfuseError, match="transformers cannot load"):  # it segments nothing
         lesson.predict({"model": "facebook/dinov2-small"})
+
+
+def test_weights_are_fetched_under_the_long_timeout_of_a_mirror(project, tmp_path):
+    hub = {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_ETAG_TIMEOUT": "1500000000"}
+    file = project.write(student={"network": "deeplabv3plus-mobilenetv2"})
+    subprocess.run([BIN / "segfuse", "download", file], env=os.environ | hub, check=True)
+    assert any(tmp_path.glob("hub/*mobilenetv2*/snapshots/*/model.safetensors"))
 
 
 @pytest.mark.parametrize("place", [{}, {"environment": sys.prefix}], ids=["here", "elsewhere"])

@@ -9,6 +9,7 @@ from segfuse.settings import locate
 
 FILE_SUFFIXES = (".safetensors", ".pth", ".pt", ".pt2", ".onnx", ".bin", ".ckpt")
 WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")  # in the order of preference
+LONGEST_WAIT = 24 * 3600
 
 
 def is_hub_name(typed: object) -> bool:
@@ -27,7 +28,10 @@ def weight_files(folder: Path) -> list[Path]:
 
 def download_model(repository: str, revision: str | None = None) -> Path:
     """The folder in the hub's cache that holds the model's weights and JSON files."""
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import constants, snapshot_download
+
+    # Mirrors of the hub ask for a timeout of decades, which overflows in the hub's HTTP client.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT)
 
     def snapshot(weights: str, offline: bool) -> Path:
         patterns = ["*.json", weights]
