@@ -67,7 +67,8 @@ def test_slurm_gives_the_local_labels_though_jobs_are_requeued_and_cancelled(
     ask("scancel", cancelled)
     ask("scontrol", "requeue", requeued)
     wait_for(lambda: ask("squeue", "-h", "-j", requeued, "-o", "%T") == ["PENDING"], process)
-    ask("scontrol", "update", f"JobId={requeued}", "StartTime=now")  # or it waits two minutes
+    # It would wait two minutes. Started in the second of its kill, it would fail as killed.
+    ask("scontrol", "update", f"JobId={requeued}", "StartTime=now+2")
     witness.open()
     assert process.wait(600) == 0, (project / "printed").read_text()
     assert label_files(project) == label_files(local)
