@@ -22,18 +22,20 @@ ULM = "ulm_000001_000019"
 
 @pytest.fixture
 def labelled(project):
-    """With labels on disk as a run would leave them, less a corner."""
-    project.write()
+    """With one teacher, which gives the truth less a corner."""
+    project.write(target={"images": "images"}, teachers={"it": {"predictions": "it"}}, fusion={})
     for name in NAMES:
         labels = read(project / f"truth/{name}.png")
         labels[:2, :3] = 255
-        save(project.output / f"labels/{name}.png", labels)
+        save(project / f"it/{name}.png", labels)
     return project
 
 
 @pytest.fixture
 def export(project, segfuse):
-    def call(layout, output="set", fails=False):
+    def call(layout, output="set", fails=False, after_a_run=True):
+        if after_a_run:
+            run_here(project)
         arguments = "export-labels", project.file, "--format", layout, "-o", project / output
         printed = segfuse(*arguments, fails=fails)
         return printed if fails else project / output
@@ -42,7 +44,7 @@ def export(project, segfuse):
 
 
 def rename(project, old, new):
-    for folder in (project / "images", project.output / "labels"):
+    for folder in (project / "images", project / "it"):
         (folder / new).parent.mkdir(parents=True, exist_ok=True)
         (folder / f"{old}.png").rename(folder / f"{new}.png")
 
@@ -160,7 +162,18 @@ def test_masks_from_cvat_come_back_as_corrections(project, export):
     assert np.array_equal(mask, np.where(truth == 1, 255, truth))
 
     save(project.output / "labels/top.png", COLOURS[truth])
-    assert "colours of cvat-labels.json" in export("voc", fails=True)
+    assert "colours of cvat-labels.json" in export("voc", fails=True, after_a_run=False)
+
+
+@pytest.mark.parametrize("change", ["classes", "image", "teacher"])
+def test_labels_that_a_run_would_change_are_not_exported(labelled, export, change):
+    export("mmseg")
+    if change == "classes":
+        labelled.write(classes=CLASSES[::-1])
+    else:
+        file = labelled / ("images" if change == "image" else "it") / "top.png"
+        save(file, np.flip(read(file), 0))
+    assert "may not match" in export("mmseg", fails=True, after_a_run=False)
 
 
 def test_a_second_export_redoes_what_changed_and_keeps_edits(labelled, export, caplog):
@@ -224,9 +237,9 @@ def test_refusals_come_before_anything_is_written(labelled, export):
     assert "no class cow. Use mmseg or voc" in export("cityscapes", fails=True)
 
     (labelled.output / "labels/a/2.png").unlink()
-    assert "lacks a/2.png" in export("mmseg", fails=True)
+    assert "lacks a/2.png" in export("mmseg", fails=True, after_a_run=False)
     shutil.rmtree(labelled.output)
-    assert f"segfuse run {labelled.file} labels" in export("mmseg", fails=True)
+    assert f"segfuse run {labelled.file} labels" in export("mmseg", fails=True, after_a_run=False)
     assert list(mine.parent.iterdir()) == [mine]
 
 
@@ -238,6 +251,7 @@ def mirrored(image, labels):
 def test_the_dataset_feeds_a_loader_with_workers(labelled):
     import torch
 
+    run_here(labelled)
     folders = labelled / "images", str(labelled.output / "labels")
     dataset = pickle.loads(pickle.dumps(package.LabelledImages(*folders, CLASSES, mirrored)))
     assert (dataset.classes, dataset.names) == (CLASSES, tuple(NAMES))

@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import yaml
 
@@ -70,6 +71,7 @@ def test_init_looks_only_where_it_is_told(project, init):
             {"labels": "masks"},
             ["masks", "ann_r50"],
         ),
+        ({"train_labels": "truth", "x": "skyer"}, {"labels": "train_labels"}, ["x"]),
         ({"a_vis": "images", "x": "skyer"}, {}, ["x"]),
         ({"x/a": "skyer", "y/a": "carer", "z/x": "roadie"}, {}, ["x", "y", "x-2"]),
         (
@@ -89,6 +91,43 @@ def test_init_on_layouts_that_mislead(project, init, tmp_path, layout, target, t
     assert config["target"] == {"images": "images"} | target
     assert (list(config["teachers"]), "validation" in config) == (teachers, False)
     assert config["output"] not in layout
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("train_images", "train_masks", "val_images", "val_masks"),
+        ("train", "trainannot", "val", "valannot"),
+        ("Images-Training", "GT-Training", "Images-Validation", "GT-Validation"),
+    ],
+)
+def test_init_knows_splits_within_names(project, init, tmp_path, names):
+    for place, source in zip([*names, "net"], ["images", "truth"] * 2 + ["skyer"], strict=True):
+        shutil.copytree(project / source, tmp_path / "set" / place)
+    config = init(tmp_path / "set")
+    assert (*config["target"].values(), *config["validation"].values()) == names
+    assert list(config["teachers"]) == ["net"]
+
+
+def test_init_drops_no_folder_in_silence(project, init):
+    for place, source in {"gappy": "skyer", "pictured": "carer", "my_masks": "truth"}.items():
+        shutil.copytree(project / source, project / "preds" / place)
+    for file in project.folder.glob("preds/gappy/a/1.*"):
+        file.unlink()
+    save(project / "preds/pictured/vis/1.jpg", read(project / "images/top.png"))
+    save(project / "preds/strange/other.png", [[1]])
+    save(project / "images/a/1_mask.png", [[1]])
+    for file in project.folder.glob("roadie/**/*.npy"):
+        np.save(file, np.zeros((2, 2), np.uint8))
+    config = init(project.folder, "images", "preds", "roadie")
+    assert list(config["teachers"]) == ["gappy", "my_masks", "pictured", "roadie"]
+    doubts = re.findall(r"# To do: (?:Is )?(\S+/\S+)", (project / "segfuse.yaml").read_text())
+    assert doubts == ["images/a/1_mask.png", "preds/my_masks", "preds/strange"]
+
+
+def test_a_target_may_follow_overrides(project):
+    printed = project.run("--config", "output=elsewhere", "labels", "--dry-run")
+    assert ("fuse" in printed, "write_report" in printed) == (True, False)
 
 
 def test_init_knows_cityscapes(tmp_path, init):

@@ -214,6 +214,15 @@ def test_warnings_say_what_looks_wrong(project, visit, panel_of):
     assert "No class claims" in found(policy={"road": "a", "sky": None, "car": None})
 
 
+@pytest.mark.parametrize("fusion", [{"policy": "a"}, {"method": "pixel"}])
+def test_ground_truth_in_another_order_gets_a_warning(project, visit, panel_of, fusion):
+    teachers = panel_of(a=[0, 2, 1], b=[0, 2, 1])
+    assert warnings(project, visit, teachers=teachers, fusion=fusion) == [
+        "The ground truth has 'car' where the teachers see 'sky', 'sky' where the teachers see "
+        "'car'. Are the classes of both in order?"
+    ]
+
+
 def test_names_stay_text(tmp_path, visit, monkeypatch):
     monkeypatch.chdir(tmp_path)  # a factory changes the folder, and this changes it back
     monkeypatch.setenv("WITNESS", str(tmp_path))

@@ -171,6 +171,32 @@ def test_images_that_vanish_during_a_run_cost_no_labels(project):
     assert len(stamps(project)) == 5
 
 
+def test_a_correction_is_not_read_under_another_order_of_classes(project, segfuse):
+    for softmax in project.folder.rglob("*.npy"):
+        softmax.unlink()
+    run_here(project)
+    save(project.output / "labels/top.png", corrected := np.flip(project.label("top")))
+    run_here(project, classes=["street", "sky", "car", "tram"])  # all ids keep their meaning
+    error = segfuse("check", project.write(classes=["street", "car", "sky"]), fails=True)
+    assert "labels/top.png while the classes sky, car had other ids" in error
+    assert np.array_equal(project.label("top"), corrected)
+
+    (project.output / "labels/top.png").unlink()
+    run_here(project)
+    save(project.output / "labels/top.png", corrected)
+    run_here(project)
+    assert np.array_equal(project.label("top"), corrected)
+
+
+def test_faulty_corrections_are_listed_before_any_job(project, segfuse):
+    run_here(project)
+    save(project.output / "labels/top.png", [[0]])
+    save(project.output / "labels/a/1.png", project.label("a/1") * 0 + 9)
+    for _ in range(2):
+        error = segfuse("check", project.file, fails=True)
+        assert ("a/1.png holds the ids 9" in error, "top.png is 1x1" in error) == (True, True)
+
+
 def test_a_corrected_label_trains_the_student_alone(project, rerun):
     file = project.output / "labels/top.png"
     save(file, np.flip(read(file)))

@@ -52,7 +52,8 @@ def test_cityscapes_ground_truth_as_it_unpacks(score, tmp_path):
         ("other.png", [[0, 1]], "pred lacks a.png"),
         ("a.png", [[0], [1]], "a.png is 1x2, but"),
         ("a.png", [[0, 7]], "a.png holds the ids 7"),
-        ("a.png", np.ones((1, 2, 3)), "a.png: has colour channels"),
+        ("a.png", np.ones((1, 2, 3)), "a.png: has its grey values in three channels"),
+        ("a.png", [[(1, 2, 3), (0, 0, 0)]], "a.png: is in colours, and #010203 is no class's"),
     ],
 )
 def test_bad_predictions_are_named(score, tmp_path, name, content, message):

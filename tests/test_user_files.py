@@ -149,7 +149,7 @@ def test_all_faults_come_in_one_list(project):
         "target.images: images/top.jpg and images/top.png differ only in their suffix",
         "target.labels: truth lacks a/2.png",
         "target.labels: truth/b/1.png holds the ids 26, .* look like Cityscapes labelIds",
-        "target.labels: truth/top.png: has colour channels, and #090909 is no class's colour",
+        "target.labels: truth/top.png: has its grey values in three channels",
         r"teachers.roadie: roadie/b/1.png holds the ids 99, .* Check `classes`",
         "teachers.roadie: roadie/top.png is 1x1, but",
         "teachers.skyer: skyer lacks b/x.y.png",

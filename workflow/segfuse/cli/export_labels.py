@@ -9,6 +9,8 @@ from segfuse.errors import SegfuseError, blamed_on
 from segfuse.exporting.catalogue import LAYOUTS
 from segfuse.exporting.writing import write_layout
 from segfuse.names import match_name
+from segfuse.pipeline import receipts
+from segfuse.pipeline.graph import Graph
 from segfuse.pipeline.run import SCENES, Run
 
 
@@ -20,7 +22,9 @@ def export_labels(config: Path, layout: str, output: Path) -> None:
     refuse_overlap([output], [*run.config.inputs, folder, run.output / SCENES, run.cache, run.work])
     if not folder.is_dir():
         raise SegfuseError(f"{folder} does not exist. {way_out}")
-    frames = run.frames("target")
+    frames, fusion = run.frames("target"), Graph(run).labels(0)
+    if not (run.work / receipts.name("fuse", fusion)).exists():
+        raise SegfuseError(f"{folder} may not match this config and its data. {way_out}")
     try:
         labels = run.fused_labels()
     except SegfuseError as error:

@@ -16,6 +16,7 @@ from segfuse.errors import SegfuseError, blamed_on
 from segfuse.judging.features import Features
 from segfuse.judging.hearing import Exhibit, Hearing
 from segfuse.judging.settings import JudgeSettings
+from segfuse.labelling.edits import refuse_moved_classes
 from segfuse.labelling.methods import METHODS
 from segfuse.labelling.writing import label_name, write_labels
 from segfuse.needs import Need
@@ -61,6 +62,7 @@ def fuse_folders(
         teacher.require(frames, softmax=Need.SOFTMAX in needs)
     masks = _masks(truth, classes, frames) if Need.TRUTH in needs else None
     outputs.refuse_foreign(label_name(frame, "") for frame in frames)
+    refuse_moved_classes(outputs, "", classes)
     if Need.POLICY in needs:
         policy_files.refuse_edited_policy(outputs, setting, classes, teachers)
         outputs.refuse_edited(policy_files.CANDIDATES)

@@ -16,6 +16,7 @@ def run_workflow(config: Path, arguments: Sequence[str]) -> None:
     parser = ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--profile", action="append", default=[])
     parser.add_argument("--executor", "-e")
+    parser.add_argument("--config", "-C", nargs="*", default=[])
     known, others = parser.parse_known_args(arguments)
 
     ours = ["--configfile", config.absolute(), "--workflow-profile", home / "profiles/default"]
@@ -23,8 +24,11 @@ def run_workflow(config: Path, arguments: Sequence[str]) -> None:
         is_ours = name == "slurm" and not any(Path(name).glob("*.yaml"))
         ours += ["--profile", home / "profiles/slurm" if is_ours else name]
     ours += ["--executor", known.executor] if known.executor else []
+    if overrides := [word for word in known.config if "=" in word]:
+        ours += ["--config", *overrides]
+    targets = [word for word in known.config if "=" not in word]  # Snakemake would choke on them
     # On a cluster, the cores of this machine would limit all jobs together.
     ours += [] if known.profile or known.executor not in (None, "local") else ["--cores", "all"]
     # The user's arguments go last: they override these, and no list here can swallow a target.
-    ours += ["--snakefile", SNAKEFILE]
+    ours += ["--snakefile", SNAKEFILE, *targets]
     os.execv(sys.executable, [sys.executable, "-m", "snakemake", *map(str, ours), *others])

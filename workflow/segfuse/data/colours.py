@@ -1,4 +1,4 @@
-"""Label maps that were saved as pictures, in the colours of their classes."""
+"""Label maps as pictures, in the colours of their classes."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,13 @@ from segfuse.data.classes import Classes, palette
 from segfuse.errors import SegfuseError, listed
 
 BLACK = bytes(3)
+
+
+def painted(values: Labels, colours: bytes) -> Image.Image:
+    """A palette image: it looks coloured, and keeps its values."""
+    picture = Image.fromarray(values)
+    picture.putpalette(colours)
+    return picture
 
 
 def is_picture(mask: Image.Image, classes: Classes) -> bool:
@@ -36,10 +43,12 @@ def ids_by_colour(mask: Image.Image, classes: Classes) -> Labels:
     order = np.argsort(known, kind="stable")
     ids = order[np.searchsorted(known[order], codes).clip(max=len(known) - 1)]
     if (strays := codes[known[ids] != codes]).size:
+        if (pixels[..., :3] == pixels[..., :1]).all():  # black could be class 0, or unlabelled
+            raise SegfuseError("has its grey values in three channels. Save it with one channel.")
         raise SegfuseError(
-            f"has colour channels, and {listed(f'#{code:06x}' for code in np.unique(strays))} "
-            "is no class's colour. Save the class ids as a grey or palette PNG. In CVAT, give the "
-            "labels the colours of cvat-labels.json."
+            f"is in colours, and {listed(f'#{code:06x}' for code in np.unique(strays))} is no "
+            "class's colour. Check `classes`, or save the class ids as a grey PNG. In CVAT, give "
+            "the labels the colours of cvat-labels.json."
         )
     return np.where(ids < len(classes), ids, UNLABELLED).astype(np.uint8)
 

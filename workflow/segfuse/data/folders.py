@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from segfuse.errors import SegfuseError
@@ -12,24 +13,38 @@ def refuse(fault: SegfuseError) -> None:
     raise fault
 
 
+@dataclass(frozen=True, eq=False)
+class Files(Mapping[str, str]):
+    """Paths by name. They are made on demand, since there may be many for each teacher."""
+
+    folder: str
+    suffixes: dict[str, str]
+
+    def __getitem__(self, name: str) -> str:
+        return f"{self.folder}/{name}.{self.suffixes[name]}"
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.suffixes)
+
+    def __len__(self) -> int:
+        return len(self.suffixes)
+
+
 def files_by_name(
     folder: Path, suffixes: Collection[str], on_twins: Callable[[SegfuseError], None] = refuse
-) -> dict[str, str]:
-    """The files below `folder` with one of the suffixes, by relative path less the suffix.
-
-    They are text, since a `Path` takes four times the memory, and there may be many.
-    """
+) -> Mapping[str, str]:
+    """The files below `folder` with one of the suffixes, by relative path less the suffix."""
     if not folder.is_dir():
         raise SegfuseError(f"{folder} is not a folder. Check the path.")
-    files: dict[str, str] = {}
+    files = Files(str(folder), {})
     for relative in sorted(_walk(folder.resolve(), "", ())):
         name, _, suffix = relative.rpartition(".")
         if f".{suffix.lower()}" in suffixes:
-            if name in files:
+            if name in files.suffixes:
                 cause = "differ only in their suffix, so both would stand for the same image"
                 twins = f"{files[name]} and {folder / relative}"
                 on_twins(SegfuseError(f"{twins} {cause}. Rename or remove one."))
-            files.setdefault(sys.intern(name), f"{folder}/{relative}")
+            files.suffixes.setdefault(sys.intern(name), sys.intern(suffix))
     return files
 
 

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,16 @@ def raw_mode(image: Image.Image) -> object:
     return next((tile.args for tile in getattr(image, "tile", ())), None)
 
 
+def orientation(image: Image.Image) -> object:
+    """By EXIF, where 1 is upright. The method of PNGs would decode all pixels."""
+    return Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
+
+
+def encode_image(image: Image.Image, kind: str = "PNG", **options: object) -> bytes:
+    image.save(file := BytesIO(), kind, **options)
+    return file.getvalue()
+
+
 def decode_png(image: Image.Image) -> NDArray[Any]:
     """The values of an opened file, by libpng."""
     assert isinstance(image, ImageFile.ImageFile)
@@ -46,29 +56,35 @@ def decode_png(image: Image.Image) -> NDArray[Any]:
         raise OSError(error) from None
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, slots=True)  # `cached_property` would cost each a dict
 class Frame:
     """An image. Its `name`, the relative path less the suffix, pairs it with its other files."""
 
     name: str
     file: Path | str
+    _digest: str = field(default="", init=False, compare=False)
+    _shape: tuple[int, int] | None = field(default=None, init=False, compare=False)
 
     @property
     def path(self) -> Path:
         return Path(self.file)
 
-    @cached_property
+    @property
     def digest(self) -> str:
-        return file_digest(self.file)
+        self._digest = self._digest or file_digest(self.file)
+        return self._digest
 
-    @cached_property
+    @property
     def shape(self) -> tuple[int, int]:
-        """Height and width as the image is shown, from the header alone."""
+        """Height and width as the image is shown."""
+        self._shape = self._shape or self._read_shape()
+        return self._shape
+
+    def _read_shape(self) -> tuple[int, int]:
+        """From the header alone."""
         with open_image(self.path) as image:
-            # The method of the base class, since that of PNGs decodes all pixels.
-            orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
             # Pillow has turned a TIFF already.
-            is_turned = orientation in QUARTER_TURNS and image.format != "TIFF"
+            is_turned = orientation(image) in QUARTER_TURNS and image.format != "TIFF"
             return (image.width, image.height) if is_turned else (image.height, image.width)
 
     def verify(self) -> None:

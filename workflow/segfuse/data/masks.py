@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Container, Iterable, Sequence
-from io import BytesIO
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -13,9 +12,9 @@ from PIL import Image
 from segfuse.arrays import UNLABELLED, Labels
 from segfuse.data import cityscapes, rendered
 from segfuse.data.classes import Classes, palette
-from segfuse.data.colours import ids_by_colour, is_picture
+from segfuse.data.colours import ids_by_colour, is_picture, painted
 from segfuse.data.folders import files_by_name
-from segfuse.data.images import Frame, decode_png, open_image, raw_mode
+from segfuse.data.images import Frame, decode_png, encode_image, open_image, raw_mode
 from segfuse.errors import SegfuseError, blamed_on, listed
 from segfuse.storage.hashing import digest, file_digest
 
@@ -132,8 +131,4 @@ def _checked(ids: NDArray[Any], path: Path | str, frame: Frame, classes: int) ->
 
 
 def encode_mask(labels: Labels, classes: Classes) -> bytes:
-    """A palette PNG: it looks coloured, and its values are the ids."""
-    image, file = Image.fromarray(labels), BytesIO()
-    image.putpalette(palette(classes))
-    image.save(file, "PNG", compress_type=zlib.Z_RLE)
-    return file.getvalue()
+    return encode_image(painted(labels, palette(classes)), compress_type=zlib.Z_RLE)

@@ -3,14 +3,14 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from io import BytesIO
 
 import numpy as np
 from PIL import Image
 
 from segfuse.arrays import Labels
 from segfuse.data.classes import Classes, palette
-from segfuse.data.images import Frame
+from segfuse.data.colours import painted
+from segfuse.data.images import Frame, encode_image
 from segfuse.data.masks import encode_mask
 from segfuse.parallel import parallel_map
 from segfuse.progress import with_progress
@@ -59,12 +59,8 @@ class Labeller:
     def _mask(self, frame: Frame, labels: Labels) -> bytes:
         if self.label_ids is None:
             return encode_mask(labels, self.classes)
-        Image.fromarray(np.take(self.label_ids, labels)).save(file := BytesIO(), "PNG")
-        return file.getvalue()
+        return encode_image(Image.fromarray(np.take(self.label_ids, labels)))
 
     def _overlay(self, frame: Frame, labels: Labels) -> bytes:
-        colours = Image.fromarray(labels)
-        colours.putpalette(palette(self.classes))
-        blend = Image.blend(frame.read(), colours.convert("RGB"), OPACITY)
-        blend.save(file := BytesIO(), "JPEG", quality=90)
-        return file.getvalue()
+        colours = painted(labels, palette(self.classes)).convert("RGB")
+        return encode_image(Image.blend(frame.read(), colours, OPACITY), "JPEG", quality=90)

@@ -12,13 +12,16 @@ from pathlib import Path
 from segfuse import config
 from segfuse.config.labelling import RESERVED_NAMES
 from segfuse.data.classes import BUILT_IN, Classes
-from segfuse.drafting.roles import TRUTH, Cast, cast_roles, count_classes, is_beside, unsplit
-from segfuse.drafting.survey import IMAGES, MAPS, Survey
+from segfuse.data.images import find_frames
+from segfuse.drafting.folder_names import PERHAPS_TRUTH, TRUTH, is_beside, unsplit
+from segfuse.drafting.roles import Cast, cast_roles, count_classes
+from segfuse.drafting.survey import IMAGES, MAPS, Survey, are_label_maps
 from segfuse.networks.card import checkpoint_in, read_card
 from segfuse.storage.outputs import WORK
 from segfuse.teachers.formats import transformers_folder
 
 SCHEMA_FILE = Path(config.__file__).with_name("schema.json")
+FIRST_IMAGES = 4  # a label map beside its image sorts next to it
 CITYSCAPES = BUILT_IN["cityscapes"]
 HEADING = f"""\
 # yaml-language-server: $schema={SCHEMA_FILE.as_uri()}
@@ -65,10 +68,13 @@ class Draft:
         yield "\nteachers:"
         yield from self._teachers()
         yield ENDING
-        self._doubt_leftovers()
+        self.doubts += self._leftovers()
 
     def _split(self, cast: Cast, purpose: str) -> Iterator[str]:
         yield f"  images: {self._path(cast.images)}"
+        first = find_frames(cast.images, on_twins=lambda _: None)[:FIRST_IMAGES]
+        if maps := [it for it, is_map in are_label_maps(f.path for f in first).items() if is_map]:
+            self.doubts.append(f"Is {self._path(maps[0])} a label map? It would count as an image.")
         if cast.truths[1:] or not all(is_beside(it, cast.images) for it in cast.truths):
             self.doubts.append(f"Is {self._path(cast.truths[0])} really the ground truth?")
         for place, folder in enumerate(cast.truths or [self.home / "labels"]):
@@ -91,7 +97,7 @@ class Draft:
         others = self.validation.predictions if self.validation else []
         if twin := next((other for other in others if unsplit(other) == unsplit(folder)), None):
             yield f"validation_predictions: {self._path(twin)}"
-        if TRUTH.fullmatch(unsplit(folder).name):
+        if TRUTH.fullmatch(name := unsplit(folder).name) or PERHAPS_TRUTH.search(name):
             self.doubts.append(f"Is {self._path(folder)} ground truth? Then it is no teacher.")
 
     def _network(self, path: Path) -> Iterator[str]:
@@ -127,21 +133,28 @@ class Draft:
             )
         return CITYSCAPES if most == len(CITYSCAPES) else tuple(map(str, range(most)))
 
-    def _doubt_leftovers(self) -> None:
+    def _leftovers(self) -> Iterator[str]:
         casts = [cast for cast in (self.target, self.validation) if cast]
         used = [it for cast in casts for it in (cast.images, *cast.truths, *cast.predictions)]
-        causes = {
-            IMAGES: "are those the images to label?",
-            MAPS: "its files lack the images' names.",
-        }
-        for kind, cause in causes.items():
-            for folder in self.found.outermost(kind):
-                if not any(each.is_relative_to(folder) for each in used):
-                    self.doubts.append(f"{self._path(folder)} is left out: {cause}")
+        named = list(map(unsplit, used))  # another split of a used folder is no surprise
+        for kind in (IMAGES, MAPS):
+            for folder in self.found.holding_only(kind):
+                if not any(it.is_relative_to(folder) or folder.is_relative_to(it) for it in used):
+                    used.append(folder)
+                    if unsplit(folder) not in named:
+                        yield f"{self._path(folder)} is left out: {_why(folder, kind)}"
 
     def _path(self, path: Path) -> str:
         relative = os.path.relpath(path, self.home.resolve())
         return _quoted(str(path) if relative.startswith("../../") else relative)
+
+
+def _why(folder: Path, kind: str) -> str:
+    if kind == MAPS:
+        return "its files are of another split, or lack the images' names."
+    if TRUTH.fullmatch(unsplit(folder).name):
+        return "label maps must be grey or palette PNG files of class ids."
+    return "are those the images to label?"
 
 
 def _distinct_names(paths: Sequence[Path]) -> Iterator[str]:

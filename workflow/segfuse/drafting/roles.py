@@ -1,7 +1,6 @@
 """Which of the surveyed folders is the target, the ground truth or a teacher's."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,16 +11,13 @@ from segfuse.arrays import UNLABELLED
 from segfuse.data import cityscapes
 from segfuse.data.folders import files_by_name
 from segfuse.data.images import find_frames, open_image
+from segfuse.drafting.folder_names import PHOTOS, TRUTH, is_beside, splits_in, unsplit
 from segfuse.drafting.survey import IMAGES, MAPS, Survey, spread
 from segfuse.errors import SegfuseError
 from segfuse.teachers import softmax_files
 
-PHOTOS = re.compile(r".*(image|img|photo|frame|rgb).*", re.IGNORECASE)
-TRUTH = re.compile(
-    r"gt(fine|[_-].*)?|.*truth|labels?|masks?|ann(ot.*|s|_dir)?|segmentationclass", re.IGNORECASE
-)
-SPLIT = re.compile(r"(train(ing)?|val(id|idation)?|test)\d*", re.IGNORECASE)
 INSTANCES = "SegmentationObject"  # in Pascal VOC
+NAMES_TRIED = 15
 MAPS_READ = 100  # per folder, to count the classes
 
 
@@ -41,65 +37,76 @@ class Cast:
 def cast_roles(found: Survey) -> tuple[Cast | None, Cast | None]:
     """The target, and the validation set."""
     roots = found.outermost(IMAGES)
-    splits = [it for it in found.holding_only(IMAGES) if it.parent in roots and _splits([it.name])]
+    splits = [
+        it for it in found.holding_only(IMAGES) if it.parent in roots and splits_in([it.name])
+    ]
     casts = [_cast(folder, found) for folder in roots + splits]
     validation = next(
-        (c for c in casts if c.truths and "val" in _splits(c.images.parts[-2:])), None
+        (c for c in casts if c.truths and "val" in splits_in(c.images.parts[-2:])), None
     )
 
     def merit(cast: Cast) -> tuple[int, ...]:
-        is_training = bool(validation) and "tra" in _splits(cast.images.parts[-2:])
+        is_training = bool(validation) and "tra" in splits_in(cast.images.parts[-2:])
         is_named_so = bool(PHOTOS.fullmatch(unsplit(cast.images).name))
-        return len(cast.predictions), is_training, bool(cast.truths), is_named_so
+        is_by_product = found.own.get(cast.images.parent) == {MAPS}  # such as a teacher's overlays
+        return not is_by_product, len(cast.predictions), is_training, bool(cast.truths), is_named_so
 
     target = max(casts, key=merit, default=None)
     return target, validation if target and validation and not target.overlaps(validation) else None
 
 
-def unsplit(folder: Path) -> Path:
-    """That of `preds/cbst/train` is `preds/cbst`."""
-    return Path(*(part for part in folder.parts if not SPLIT.fullmatch(part)))
-
-
-def is_beside(one: Path, other: Path) -> bool:
-    return unsplit(one).parent == unsplit(other).parent
-
-
 def count_classes(folder: Path) -> int:
-    """At least so many, going by some of its files."""
+    """At least so many, going by some of its files. Their faults are for `segfuse check`."""
     arrays = list(files_by_name(folder, softmax_files.SUFFIXES).values())
     count = 0
     for file in spread(list(files_by_name(folder, [".png"]).values()), MAPS_READ):
         with suppress(SegfuseError), open_image(file) as mask:
             if (ids := np.asarray(mask)).ndim == 2:
                 count = max(count, int(ids[ids < UNLABELLED].max(initial=0)) + 1)
-    if arrays:
-        first, _, last = softmax_files.load_maps(Path(arrays[0])).shape
-        count = min((side for side in (first, last) if side >= count), default=count)
+    for file in arrays[:1]:
+        with suppress(SegfuseError):
+            first, _, last = softmax_files.load_maps(Path(file)).shape
+            count = min((side for side in (first, last) if side >= count), default=count)
     return count
 
 
 def _cast(images: Path, found: Survey) -> Cast:
-    name = find_frames(images, on_twins=lambda _: None)[0].name
-    stem = name.removesuffix(cityscapes.IMAGE) + cityscapes.TRUTH
-    files = [name + suffix for suffix in (".png", ".PNG", *softmax_files.SUFFIXES)]
-    files += [f"{stem}{kind}.png" for kind in (cityscapes.LABEL_IDS, cityscapes.TRAIN_IDS)]
+    frames = find_frames(images, on_twins=lambda _: None)
+    names = [frame.name for frame in spread(frames, NAMES_TRIED)]
+    splits = splits_in(images.parts) or splits_in(["train"])  # two splits may share their names
     fitting = [
         folder
-        for folder in found.holding_only(MAPS)
-        if _splits(folder.parts[-2:]) <= _splits(images.parts) and _has_any(folder, files)
+        for folder, kinds in found.folders.items()
+        if MAPS in kinds
+        and IMAGES not in found.own[folder]  # a subfolder may have pictures
+        and splits_in(folder.parts[-2:]) <= splits
+        and not (images.is_relative_to(folder) or folder.is_relative_to(images))
+        and _has_most(folder, names, _own_files, _cityscapes_files)
     ]
     # Teachers' folders have such names too, so of several, only those beside the images count.
-    named = [it for it in fitting if TRUTH.fullmatch(unsplit(it).name) or _has_any(it, files[-2:])]
+    named = [
+        folder
+        for folder in fitting
+        if TRUTH.fullmatch(unsplit(folder).name) or _has_most(folder, names, _cityscapes_files)
+    ]
     truths = [it for it in named if is_beside(it, images) or not named[1:]]
     predictions = [it for it in fitting if it not in truths and it.name != INSTANCES]
-    return Cast(images, name.endswith(cityscapes.IMAGE), truths, predictions)
+    return Cast(images, names[0].endswith(cityscapes.IMAGE), truths, predictions)
 
 
-def _has_any(folder: Path, files: Iterable[str]) -> bool:
-    return any((folder / file).exists() for file in files)
+def _has_most(folder: Path, names: list[str], *namings: Callable[[str], list[str]]) -> bool:
+    """A few may be missing. `segfuse check` will name them."""
+
+    def has(name: str) -> bool:
+        return any((folder / file).exists() for naming in namings for file in naming(name))
+
+    return 2 * sum(map(has, names)) > len(names)
 
 
-def _splits(parts: Iterable[str]) -> set[str]:
-    """Files of two splits may have the same names."""
-    return {part[:3].lower() for part in parts if SPLIT.fullmatch(part)}
+def _own_files(name: str) -> list[str]:
+    return [name + suffix for suffix in (".png", ".PNG", *softmax_files.SUFFIXES)]
+
+
+def _cityscapes_files(name: str) -> list[str]:
+    stem = name.removesuffix(cityscapes.IMAGE) + cityscapes.TRUTH
+    return [f"{stem}{kind}.png" for kind in (cityscapes.LABEL_IDS, cityscapes.TRAIN_IDS)]

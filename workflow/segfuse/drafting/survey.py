@@ -23,6 +23,8 @@ CLASS_COLOURS = {colour for _, colour in cityscapes.CLASSES.values()}
 class Survey:
     folders: dict[Path, set[str]] = field(default_factory=dict)
     """What each holds, its subfolders included. A folder comes before those."""
+    own: dict[Path, set[str]] = field(default_factory=dict)
+    """The same without its subfolders."""
     networks: list[Path] = field(default_factory=list)
 
     def holding_only(self, kind: str) -> list[Path]:
@@ -42,8 +44,9 @@ class Survey:
         entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
         pictures = [it for it in entries if it.suffix.lower() in images.SUFFIXES]
         arrays = [it for it in entries if it.suffix.lower() in softmax_files.SUFFIXES]
-        kinds = self.folders[path] = _kinds(spread(pictures, FILES_PER_FOLDER))
-        kinds |= {MAPS} if arrays and not pictures else set()
+        own = {MAPS} if arrays and not pictures else _kinds(spread(pictures, FILES_PER_FOLDER))
+        self.own[path] = own
+        kinds = self.folders[path] = own.copy()
         for entry in entries:
             if entry.suffix.lower() in FILE_SUFFIXES or entry.is_dir():
                 with suppress(PermissionError):
@@ -66,6 +69,14 @@ def spread[Item](items: Sequence[Item], count: int) -> Sequence[Item]:
     return items[:: len(items) // count + 1]
 
 
+def are_label_maps(files: Iterable[Path]) -> dict[Path, bool]:
+    answers = {}
+    for file in files:
+        with suppress(SegfuseError):  # `segfuse check` will name it, if it matters
+            answers[file] = _is_label_map(file)
+    return answers
+
+
 def _is_network(path: Path) -> bool:
     if not path.is_dir():
         return path.is_file() and path.suffix.lower() in FILE_SUFFIXES
@@ -75,10 +86,7 @@ def _is_network(path: Path) -> bool:
 
 def _kinds(files: Sequence[Path]) -> set[str]:
     """By a majority, since a dark photograph may pass for a label map."""
-    votes = []
-    for file in files:
-        with suppress(SegfuseError):  # `segfuse check` will name it, if it matters
-            votes.append(_is_label_map(file))
+    votes = are_label_maps(files).values()
     return {MAPS if 2 * sum(votes) > len(votes) else IMAGES} if votes else set()
 
 

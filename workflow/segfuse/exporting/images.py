@@ -1,11 +1,8 @@
 """Images that every tool reads as segfuse does."""
 
-from io import BytesIO
 from pathlib import Path
 
-from PIL import ExifTags, Image
-
-from segfuse.data.images import Frame, open_image, raw_mode
+from segfuse.data.images import Frame, encode_image, open_image, orientation, raw_mode
 
 FORMATS = {".png": "PNG", ".jpg": "JPEG"}
 
@@ -17,10 +14,7 @@ def nearest_suffix(frame: Frame) -> str:
 def portable_image(frame: Frame, suffix: str) -> Path | bytes:
     """The file itself if it will do, or else the image upright and in 8-bit RGB."""
     with open_image(frame.path) as image:
-        # The method of the base class, since that of PNGs decodes all pixels.
-        is_upright = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1) == 1
         is_plain = image.mode in ("RGB", "L") and raw_mode(image) != "RGB;16B"
-        if image.format == FORMATS[suffix] and is_upright and is_plain:
+        if image.format == FORMATS[suffix] and orientation(image) == 1 and is_plain:
             return frame.path.resolve()
-    frame.read().save(file := BytesIO(), FORMATS[suffix], quality=100, subsampling=0)
-    return file.getvalue()
+    return encode_image(frame.read(), FORMATS[suffix], quality=100, subsampling=0)

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from PIL import Image
 
 from segfuse.arrays import Labels
 from segfuse.data.classes import Classes, palette
-from segfuse.data.images import Frame
+from segfuse.data.images import Frame, encode_image
 from segfuse.data.masks import LabelSource
 from segfuse.exporting.images import portable_image
 
@@ -55,8 +54,7 @@ class Layout(ABC):
         """A PNG with the table's value or colour for each id."""
 
         def encode() -> bytes:
-            Image.fromarray(table[self.source.labels(frame)]).save(file := BytesIO(), "PNG")
-            return file.getvalue()
+            return encode_image(Image.fromarray(table[self.source.labels(frame)]))
 
         return File(name, lambda: (self.source.key(frame), frame.digest, self.classes), encode)
 

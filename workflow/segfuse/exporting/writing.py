@@ -25,13 +25,7 @@ def write_layout(layout: Layout) -> None:
     outputs.refuse_foreign(names)
 
     def renew(file: File) -> tuple[str, State]:
-        key = digest(VERSION, file.made_from())
-        if (state := outputs.state(file.name, key)) is State.DUE:
-            if isinstance(content := file.content(), Path):
-                outputs.link(file.name, content, key)
-            else:
-                outputs.write(file.name, content, key)
-        return file.name, state
+        return file.name, outputs.renew(file.name, digest(VERSION, file.made_from()), file.content)
 
     with sweeping(layout.root):
         states = chain(parallel_map(renew, files), map(renew, summaries))

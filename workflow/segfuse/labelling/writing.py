@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from segfuse.data.classes import Classes
 from segfuse.data.images import Frame
 from segfuse.data.masks import LabelSource, encode_mask
+from segfuse.labelling.edits import note_classes, refuse_moved_classes
 from segfuse.parallel import parallel_map
 from segfuse.progress import with_progress
 from segfuse.storage.atomic import sweeping
@@ -27,11 +28,12 @@ def write_labels(
 
     def renew(frame: Frame) -> tuple[str, State]:
         name, key = label_name(frame, folder), digest(fusion.key(frame), classes)
-        if (state := outputs.state(name, key)) is State.DUE:
-            outputs.write(name, encode_mask(fusion.labels(frame), classes), key)
+        state = outputs.renew(name, key, lambda: encode_mask(fusion.labels(frame), classes))
         return frame.name, state
 
     outputs.refuse_foreign(label_name(frame, folder) for frame in frames)
+    refuse_moved_classes(outputs, folder, classes)
+    note_classes(outputs, folder, classes)
     with sweeping(outputs.root / folder):
         counts = count_states(with_progress(parallel_map(renew, frames), len(frames), "images"))
     log.info("%d images fused, %d up to date", *counts)

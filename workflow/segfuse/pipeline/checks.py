@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from segfuse.cache.groups import check_cache
-from segfuse.config.students import LABELS, ROUNDS
+from segfuse.config.students import LABELS
 from segfuse.data.images import Frame
 from segfuse.errors import SegfuseError, blamed_on, listed
+from segfuse.labelling.edits import refuse_moved_classes
 from segfuse.labelling.writing import label_name
 from segfuse.needs import Need
 from segfuse.pipeline.run import CACHE_INDEX, Run
@@ -26,7 +27,7 @@ def check_run(run: Run) -> None:
         if Need.POLICY in config.needs_of(fusion):
             refuse_lacking(fusion.policy, run.classes, has_class)
     frames = [] if config.target.scenes else run.frames("target")  # scenes are drawn later
-    for each in (run, *(Run(run.given, number) for number in range(1, config.rounds))):
+    for each in run.rounds():
         _check_round(each, frames)
     if frames:
         _refuse_mass_removal(run, frames)
@@ -74,7 +75,8 @@ def _check_round(run: Run, frames: Sequence[Frame]) -> None:
     config, outputs = run.config, run.outputs
     if Need.POLICY in config.needs_of(config.fusion):
         refuse_edited_policy(outputs, config.fusion.policy, run.classes, config.teachers)
-    folders = [each for each in config.label_folders.values() if not each.startswith(ROUNDS)]
-    outputs.refuse_foreign(label_name(f, folder) for folder in folders for f in frames)
+    for folder in run.label_folders:
+        outputs.refuse_foreign(label_name(frame, folder) for frame in frames)
+        refuse_moved_classes(outputs, folder, run.classes)
     for name in config.trainees:
         outputs.refuse_edited(run.student_file(name))

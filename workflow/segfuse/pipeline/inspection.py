@@ -11,12 +11,14 @@ import numpy as np
 from segfuse.config.students import LABELS, ROUNDS, STUDENT
 from segfuse.data.folders import refuse_overlap
 from segfuse.data.images import Frame
-from segfuse.data.masks import MaskFolder, require_files
+from segfuse.data.masks import MaskFolder, read_mask, require_files
 from segfuse.errors import SegfuseError
+from segfuse.labelling.writing import label_name
 from segfuse.parallel import parallel_map
 from segfuse.pipeline.run import Run
 from segfuse.progress import with_progress
 from segfuse.storage.hashing import digest, used_digests
+from segfuse.storage.outputs import Outputs
 from segfuse.teachers.folder import FolderTeacher
 from segfuse.teachers.kinds.predictions import PredictionsSettings
 
@@ -38,6 +40,16 @@ class Inspection:
         for split, given in self.run.config.splits.items():
             if not given.scenes:
                 self._inspect_split(split)
+        self._refuse()
+
+    def refuse_faulty_edits(self) -> None:
+        """This reads every label file, as a fusion does, so it is for when one is due."""
+        for run in self.run.rounds():
+            for folder in run.label_folders:
+                self._inspect_edits(run.outputs, folder)
+        self._refuse()
+
+    def _refuse(self) -> None:
         lines = []
         for key, faults in self._faults.items():
             lines += [f"{key}: {fault}" for fault in sorted(faults)[:MOST_LISTED]]
@@ -59,6 +71,12 @@ class Inspection:
         folders += [ROUNDS] if config.rounds > 1 else []
         with self._noted("output"):
             refuse_overlap([*(run.output / each for each in folders), run.cache], config.inputs)
+
+    def _inspect_edits(self, outputs: Outputs, folder: str) -> None:
+        for frame in self.run.frames("target"):
+            if outputs.is_edited(name := label_name(frame, folder)):
+                with self._noted("your corrections"):
+                    read_mask(outputs.root / name, frame, self.run.classes)
 
     def _inspect_split(self, split: str) -> None:
         run, given, key = self.run, self.run.config.splits[split], f"{split}.images"
@@ -88,10 +106,9 @@ class Inspection:
     def _inspect_predictions(self, key: str, teacher: object, frames: list[Frame]) -> None:
         assert isinstance(teacher, FolderTeacher)
         teacher.refuse_empty()
-        names = teacher.masks.keys() | teacher.maps.keys()
 
         def identify(frame: Frame) -> str:
-            require_files([frame], names, teacher.folder)
+            teacher.require([frame], softmax=False)
             return teacher.key(frame)
 
         self._each(key, frames, identify, teacher.verify)

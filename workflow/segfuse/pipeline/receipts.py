@@ -18,8 +18,9 @@ class Receipt(NamedTuple):
     files: dict[str, str]
     """The size and time of each, by a path from the output folder, so that a project can move."""
 
-    def sizes(self) -> dict[str, int]:
-        return {name: int(stamp.split()[0]) for name, stamp in self.files.items()}
+    @property
+    def size(self) -> int:
+        return sum(int(stamp.split()[0]) for stamp in self.files.values())
 
 
 def name(rule: str, job_id: str) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from segfuse.cache.store import CachedPredictions
 from segfuse.config.schema import Config
 from segfuse.config.sections import FormerStudent
-from segfuse.config.students import LABELS, STUDENT, round_folder
+from segfuse.config.students import LABELS, ROUNDS, STUDENT, round_folder
 from segfuse.data import scenes
 from segfuse.data.folders import refuse
 from segfuse.data.images import Frame, find_frames, frames_key
@@ -62,6 +62,14 @@ class Run:
         """For a job: the key that each split's images had when the run began."""
         self._frames: dict[str, list[Frame]] = {}
         recall_digests(self.digest_memo)
+
+    def rounds(self) -> list[Run]:
+        return [*(Run(self.given, number) for number in range(1, self.given.rounds)), self]
+
+    @property
+    def label_folders(self) -> list[str]:
+        """Those of this round alone, within `outputs`."""
+        return [each for each in self.config.label_folders.values() if not each.startswith(ROUNDS)]
 
     def frames(self, split: str, on_twins: Callable[[SegfuseError], None] = refuse) -> list[Frame]:
         if split not in self._frames:
@@ -226,19 +234,18 @@ class Run:
     def _on_twins(self, given: PredictionsSettings, class_map: ClassMap) -> FolderTeacher:
         """For calibration images that are copies of images for which the teacher has files."""
         teacher = FolderTeacher(given.predictions, class_map, given)
-        twins: dict[str, tuple[FolderTeacher, Frame]] = {}
+        twins: dict[str, tuple[FolderTeacher, str]] = {}
         for split in ("validation", "target"):
             if folder := given.folder(split):
                 lender = FolderTeacher(folder, class_map, given)
-                twins |= {frame.digest: (lender, frame) for frame in self.frames(split)}
+                twins |= {frame.digest: (lender, frame.name) for frame in self.frames(split)}
         frames = self.frames("calibration")
         if new := [frame.path for frame in frames if frame.digest not in twins]:
             raise SegfuseError(
                 f"it has no predictions for the calibration images {listed(new, 3)}. Give it "
                 "`calibration_predictions:`, or calibrate with exact copies of target images."
             )
-        for frame in frames:
-            teacher.borrow(frame, *twins[frame.digest])
+        teacher.borrow({frame.name: twins[frame.digest] for frame in frames})
         return teacher
 
     def _masks(self, folder: Path, frames: Sequence[Frame]) -> MaskFolder:

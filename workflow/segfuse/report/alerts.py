@@ -1,4 +1,4 @@
-"""What looks wrong in a run, in plain words. None of it needs ground truth."""
+"""What looks wrong in a run, in plain words."""
 
 from collections.abc import Iterator
 from statistics import fmean, median
@@ -8,7 +8,7 @@ import numpy as np
 from segfuse.data.classes import Classes
 from segfuse.errors import listed
 from segfuse.policies.evidence import Policy
-from segfuse.report.diagnostics import Diagnosis
+from segfuse.report.diagnostics import Diagnosis, likeness
 
 # In percent. A teacher is far from the rest if it passes both of the first two.
 FAR, TIMES_THE_USUAL, FAR_FOR_TWO = 30, 2.5, 50
@@ -20,6 +20,8 @@ CAUSES = "Check `mean`, `std` and `channels`, and the order of `classes`."
 def alerts(diagnosis: Diagnosis, classes: Classes, policy: Policy) -> Iterator[str]:
     yield from _missing_classes(diagnosis, classes, policy)
     yield from outliers(diagnosis, classes)
+    if diagnosis.truth and (mix_ups := _mix_ups(diagnosis.truth, classes, "the teachers see")):
+        yield f"The ground truth has {mix_ups}. Are the classes of both in order?"
     if (
         policy
         and (unclaimed := fmean(row.unclaimed for row in diagnosis.by_image)) > MANY_UNCLAIMED
@@ -66,16 +68,16 @@ def outliers(diagnosis: Diagnosis, classes: Classes) -> Iterator[str]:
                 f"The teacher '{teacher}' is far from the rest: it differs from the majority on "
                 f"{own:.0f}% of the pixels. {CAUSES}"
             )
-        if mix_ups := _mix_ups(diagnosis, teacher, classes):
-            rest = f"'{others[0]}' sees" if is_pair else "the others see"
-            sightings = [f"'{mine}' where {rest} '{theirs}'" for theirs, mine in mix_ups]
-            yield f"The teacher '{teacher}' sees {listed(sightings, 3)}. Are the classes in order?"
+        rest = f"'{others[0]}' sees" if is_pair else "the others see"
+        if mix_ups := _mix_ups(diagnosis.pairs[teacher], classes, rest):
+            yield f"The teacher '{teacher}' sees {mix_ups}. Are the classes in order?"
 
 
-def _mix_ups(diagnosis: Diagnosis, teacher: str, classes: Classes) -> list[tuple[str, str]]:
+def _mix_ups(pairs: list[list[float]], classes: Classes, they_see: str) -> str:
     """A weak teacher mistakes one class for another. In a wrong order, both are out of place."""
-    moves = [(a, b) for a, b in np.argwhere(diagnosis.likeness(teacher) > SAME_THING) if a != b]
-    return [(classes[a], classes[b]) for a, b in moves] if moves[1:] else []
+    moves = [(a, b) for a, b in np.argwhere(likeness(pairs) > SAME_THING) if a != b]
+    sightings = [f"'{classes[own]}' where {they_see} '{classes[theirs]}'" for theirs, own in moves]
+    return listed(sightings, 3) if moves[1:] else ""
 
 
 def _quoted(names: list[str]) -> str:

@@ -46,15 +46,11 @@ class Diagnosis(NamedTuple):
 
     The last row and column are unlabelled. Of two teachers, each has the other for a majority.
     """
+    truth: list[list[float]]
+    """The same for the ground truth. Empty if there is none."""
 
     def shares(self, teacher: str) -> NDArray[np.float64]:
         return np.asarray(np.sum(self.pairs[teacher], axis=0)[:-1])
-
-    def likeness(self, teacher: str) -> NDArray[np.float64]:
-        """(C, C): the IoU of each of the majority's classes with each of the teacher's."""
-        both = np.array(self.pairs[teacher])[:-1, :-1]
-        either = both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both
-        return np.asarray(100 * both / np.where(either > 0, either, np.nan))
 
     def dissent(self, teacher: str) -> float:
         """Of the pixels that both label, those that it and the majority label differently."""
@@ -73,8 +69,8 @@ class Diagnosis(NamedTuple):
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Diagnosis:
-        by_image, by_class, pairs = json.loads(content)
-        return cls([Dispute(*row) for row in by_image], by_class, pairs)
+        by_image, *others = json.loads(content)
+        return cls([Dispute(*row) for row in by_image], *others)
 
 
 @dataclass(frozen=True)
@@ -93,31 +89,35 @@ class Examination:
         for frame, (shares, counts) in zip(frames, results, strict=True):
             by_image.append(Dispute(frame.name, *shares))
             totals |= {kind: totals.get(kind, 0) + more for kind, more in counts.items()}
-        pairs = 100 * totals["pairs"] / totals["pairs"][0].sum()
+        percent = totals["pairs"][0].sum() / 100
         return Diagnosis(
             sorted(by_image, key=lambda row: -row.disagreement),
             _by_class(totals) if self.policy else {},
-            dict(zip(self.teachers, pairs.tolist(), strict=True)),
+            dict(zip(self.teachers, (totals["pairs"] / percent).tolist(), strict=True)),
+            (totals["truth"] / percent).tolist() if "truth" in totals else [],
         )
 
     def _examine(self, frame: Frame) -> tuple[tuple[float, float, float], Counts]:
         names, maps = list(self.teachers), [each.labels(frame) for each in self.teachers.values()]
         owners = owner_indices(self.policy, names)
-        if self.truth and self.policy and frame in self.scored:
-            maps += [fuse_channel(maps, owners, self.kernel), self.truth.labels(frame)]
+        if self.truth and frame in self.scored:
+            maps += [fuse_channel(maps, owners, self.kernel)] if self.policy else []
+            maps += [self.truth.labels(frame)]
         pixels = Combinations(np.stack(maps), len(self.classes))
         stack, scoring = np.split(pixels.labels, [len(names)])
 
         majority = fuse_pixel(stack[:, None])[0]
         references = stack[::-1] if len(stack) == 2 else [majority] * len(stack)
         counts = {"pairs": np.array(list(map(pixels.pairs, references, stack, strict=True)))}
+        if len(scoring):
+            counts["truth"] = pixels.pairs(majority, scoring[-1])
         disputes = [pixels.share(differ(*pair)) for pair in combinations(stack, 2)]
         disagreement = float(np.mean(disputes or 0))
         if not self.policy:
             return (disagreement, np.nan, np.nan), counts
 
         claims = claims_of(stack, owners)
-        number = (claims != UNLABELLED).sum(axis=0, dtype=np.uint8)
+        number = claimants(claims)
         is_contested, is_unclaimed = number > 1, number == 0
         counts["claimed"] = np.array([pixels.areas(claims), pixels.areas(claims, is_contested)])
         counts["voted"] = np.array(
@@ -126,6 +126,18 @@ class Examination:
         if len(scoring):
             counts |= _against_truth(pixels, claims, is_contested, *scoring)
         return (disagreement, pixels.share(is_contested), pixels.share(is_unclaimed)), counts
+
+
+def likeness(pairs: list[list[float]]) -> NDArray[np.float64]:
+    """(C, C): the IoU of each of the majority's classes with each of the other side's."""
+    both = np.array(pairs)[:-1, :-1]
+    either = both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both
+    return np.asarray(100 * both / np.where(either > 0, either, np.nan))
+
+
+def claimants(claims: Labels) -> NDArray[np.uint8]:
+    """How many teachers claim each pixel."""
+    return np.asarray((claims != UNLABELLED).sum(axis=0, dtype=np.uint8))
 
 
 def differ(one: Labels, other: Labels) -> NDArray[np.bool_]:

@@ -9,7 +9,7 @@ from segfuse.judging.verdict import Verdict
 from segfuse.policies.auto import Candidate
 from segfuse.policies.choice import POLICIES, PolicySetting
 from segfuse.policies.evidence import Policy
-from segfuse.report.diagnostics import Diagnosis
+from segfuse.report.diagnostics import Diagnosis, likeness
 from segfuse.report.tables import Table, by_class
 
 
@@ -38,7 +38,7 @@ def of_choice(
     if len(diagnosis.pairs) == 1:
         table = by_class("%", classes, {name: [nan] * len(classes) for name in diagnosis.pairs})
         return Grounds(table, "With one teacher, there is nothing to compare.", is_estimate=False)
-    columns = {name: diagnosis.likeness(name).diagonal().tolist() for name in diagnosis.pairs}
+    columns = {name: likeness(it).diagonal().tolist() for name, it in diagnosis.pairs.items()}
     others = "the other" if len(columns) == 2 else "a majority vote of all"
     text = f"Each teacher's IoU against {others}. It played no part in this run's labels."
     return Grounds(by_class("%", classes, columns), text, is_estimate=True)

@@ -2,7 +2,6 @@
 
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from io import BytesIO
 from itertools import combinations
 from typing import NamedTuple
 
@@ -10,12 +9,13 @@ import numpy as np
 from PIL import Image
 from PIL.ImageColor import getrgb
 
-from segfuse.arrays import UNLABELLED, Labels
+from segfuse.arrays import Labels
 from segfuse.data.classes import Classes, palette
-from segfuse.data.images import Frame
+from segfuse.data.colours import painted
+from segfuse.data.images import Frame, encode_image
 from segfuse.fusion.channel import claims_of
 from segfuse.policies.evidence import Policy, owner_indices
-from segfuse.report.diagnostics import Diagnosis, differ
+from segfuse.report.diagnostics import Diagnosis, claimants, differ
 
 OF_EACH_KIND, LONGEST_SIDE = 4, 640
 MOST_BYTES = 4_000_000
@@ -64,18 +64,18 @@ def shrunk(labels: Labels, image: Image.Image) -> Labels:
 
 
 def coloured(labels: Labels, classes: Classes) -> Image.Image:
-    return _painted(labels, palette(classes))
+    return painted(labels, palette(classes))
 
 
 def conflicts(maps: Mapping[str, Labels], policy: Policy) -> Image.Image:
     """Contested and unclaimed pixels. Without a policy, those where any two teachers differ."""
     names, stack = list(maps), np.stack(list(maps.values()))
     if policy:
-        number = (claims_of(stack, owner_indices(policy, names)) != UNLABELLED).sum(axis=0)
+        number = claimants(claims_of(stack, owner_indices(policy, names)))
     else:
-        number = 1 + np.any([differ(*pair) for pair in combinations(stack, 2)], axis=0)
+        number = np.any([differ(*pair) for pair in combinations(stack, 2)], axis=0) + np.uint8(1)
     colours = bytes([*getrgb(UNCLAIMED), *getrgb(SETTLED), *getrgb(CONTESTED)])
-    return _painted(number.clip(max=2).astype(np.uint8), colours)
+    return painted(number.clip(max=2), colours)
 
 
 def encode(strips: Sequence[Strip], side: int = LONGEST_SIDE) -> list[Encoded]:
@@ -87,8 +87,8 @@ def encode(strips: Sequence[Strip], side: int = LONGEST_SIDE) -> list[Encoded]:
 
 def _encoded(strip: Strip, side: int) -> Encoded:
     def url(picture: Image.Image, kind: str) -> str:
-        _within(picture, side).save(file := BytesIO(), kind)
-        return f"data:image/{kind};base64,{b64encode(file.getvalue()).decode()}"
+        content = encode_image(_within(picture, side), kind)
+        return f"data:image/{kind};base64,{b64encode(content).decode()}"
 
     overlays = [(title, url(overlay, "png")) for title, overlay in strip.overlays]
     return Encoded(strip.pick, strip.image.size, url(strip.image, "jpeg"), overlays)
@@ -99,9 +99,3 @@ def _within(picture: Image.Image, side: int) -> Image.Image:
     scale = min(1, side / max(picture.size))
     width, height = (max(1, round(scale * length)) for length in picture.size)
     return picture.resize((width, height), reducing_gap=2)
-
-
-def _painted(values: Labels, colours: bytes) -> Image.Image:
-    picture = Image.fromarray(values)
-    picture.putpalette(colours)
-    return picture

@@ -38,7 +38,7 @@ def of_bounds(diagnosis: diagnostics.Diagnosis, policy: Policy) -> Published:
     table = by_class("IoU (%)", tuple(policy), {"Teacher": list(policy.values()), **columns})
     text = (
         "A class's IoU if it lost each contest that it should win and won each other (S7), or the "
-        "reverse (S6). This is before `fill`, `outsiders` and `min_certainty`."
+        "reverse (S6). This is before `fill`, `outsiders`, `min_certainty` and your corrections."
     )
     return Published("The bounds", text, table, diagnostics.BY_CLASS, "bounds")
 
@@ -50,9 +50,8 @@ def of_seeds(spreads: Sequence[seeds.Spread], classes: Classes) -> Published:
 
 def of_students(entries: Sequence[students.Entry], found: Sequence[scores.Score]) -> Published:
     cost = entries[0].cost
-    text = (
-        f"The time is for one image of {cost.image_size} on: {cost.device}. The mIoUs are those of "
-        "the labels that it learnt from, its own, and that of an oracle with the same network."
-    )
     table = students.students_table(entries, found)
+    meanings = [f'"{name}" is {it}.' for name, it in students.MIOUS.items() if name in table.header]
+    timing = f"The time is for one image of {cost.image_size} on: {cost.device}."
+    text = " ".join([timing, *meanings])
     return Published("Students", text, table, students.FILE_NAME, "students")

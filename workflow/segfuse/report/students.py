@@ -13,6 +13,12 @@ from segfuse.report.tables import Table
 from segfuse.storage.csv_files import Cell, encode_csv
 
 FILE_NAME = "students.csv"
+MIOUS = {
+    "mIoU before": "that of the labels that it learnt from",
+    "after": "its own on the target images",
+    "validation": "its own on the validation images",
+    "oracle": "that of the same network there, trained on ground truth",
+}
 
 
 class Entry(NamedTuple):
@@ -53,11 +59,10 @@ def students_csv(entries: Sequence[Entry], scores: Sequence[Score]) -> bytes:
 def students_table(entries: Sequence[Entry], scores: Sequence[Score]) -> Table:
     """Without the columns that would be empty."""
     mious = _mious(entries, scores)
-    header = ["Student", "Network", "Parameters (M)", "ms"]
-    header += ["mIoU before", "after", "validation", "oracle"]
+    header = ["Student", "Network", "Parameters (M)", "ms", *MIOUS]
     rows: list[list[Cell]] = [
         [e.name, e.network, e.cost.parameters / 1e6, e.cost.milliseconds, *mious[e.name]]
         for e in entries
     ]
     is_empty = np.isnan(list(mious.values())).all(axis=0)
-    return Table(header, rows).without(*compress(header[4:], is_empty))
+    return Table(header, rows).without(*compress(MIOUS, is_empty))

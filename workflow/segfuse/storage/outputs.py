@@ -4,7 +4,7 @@ import json
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import Enum, auto
 from pathlib import Path
 
@@ -43,16 +43,26 @@ class Outputs:
         self._records = root / WORK / "written-v1"
 
     def is_current(self, name: str, key: str) -> bool:
-        return self._record(name).get(self._digest(name)) == key
+        return self.state(name, key) is State.CURRENT
 
     def state(self, name: str, key: str) -> State:
-        if self.is_current(name, key):
-            return State.CURRENT
-        return State.EDITED if self.is_edited(name) else State.DUE
+        if not (found := self._digest(name)):
+            return State.DUE
+        if found not in (record := self._record(name)):
+            return State.EDITED
+        return State.CURRENT if record[found] == key else State.DUE
+
+    def renew(self, name: str, key: str, make: Callable[[], bytes | Path]) -> State:
+        """If the file is due, it gets that content or that file's. Returns the state it had."""
+        if (state := self.state(name, key)) is State.DUE:
+            if isinstance(content := make(), Path):
+                self.copy(name, content, key)
+            else:
+                self.write(name, content, key)
+        return state
 
     def is_edited(self, name: str) -> bool:
-        found = self._digest(name)
-        return bool(found) and found not in self._record(name)
+        return self.state(name, "") is State.EDITED
 
     def refuse_foreign(self, names: Iterable[str]) -> None:
         foreign = [
@@ -83,6 +93,9 @@ class Outputs:
         write_atomically(self._record_path(name), json.dumps(record).encode())
         if old != new:
             write_atomically(self.root / name, content)
+
+    def copy(self, name: str, source: Path, key: str) -> None:
+        self.write(name, source.read_bytes(), key)
 
     def withdraw(self, name: str) -> None:
         """Delete a file that is no longer a result, unless it is the user's."""

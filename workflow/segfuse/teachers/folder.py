@@ -1,6 +1,6 @@
 """A teacher that has already run elsewhere, and left a folder of predictions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -42,19 +42,18 @@ class FolderTeacher:
             raise SegfuseError(f"{self.folder} holds no .png, .npy or .npz files. Check the path.")
 
     def require(self, frames: Sequence[Frame], softmax: bool) -> None:
-        require_files(frames, self.masks | self.maps, self.folder)
+        require_files((f for f in frames if not self.has_softmax(f)), self.masks, self.folder)
         if softmax and (bare := [frame.name for frame in frames if not self.has_softmax(frame)]):
             raise SegfuseError(
                 f"{self.folder} has no softmax map (.npy or .npz) for {listed(bare)}. Add "
                 "them, or fuse without 'mean' and without a `min_certainty` for 'channel'."
             )
 
-    def borrow(self, frame: Frame, lender: FolderTeacher, twin: Frame) -> None:
-        """Answer for `frame` with the files that `lender` has for the same image."""
-        for mine, theirs in ((self.masks, lender.masks), (self.maps, lender.maps)):
-            mine.pop(frame.name, None)
-            if twin.name in theirs:
-                mine[frame.name] = theirs[twin.name]
+    def borrow(self, twins: Mapping[str, tuple[FolderTeacher, str]]) -> None:
+        """Answer for each name with the files that a lender has under another."""
+        loans = twins.items()
+        self.masks = {name: it.masks[twin] for name, (it, twin) in loans if twin in it.masks}
+        self.maps = {name: it.maps[twin] for name, (it, twin) in loans if twin in it.maps}
 
     def key(self, frame: Frame) -> str:
         files = self.masks.get(frame.name), self.maps.get(frame.name)

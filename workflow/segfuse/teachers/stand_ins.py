@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property
 
 from segfuse.data.images import Frame
 from segfuse.teachers.folder import FolderTeacher
@@ -10,18 +9,17 @@ from segfuse.teachers.softmax_files import read_maps
 
 
 class MaskFrame(Frame):
-    @cached_property
+    @property
     def digest(self) -> str:
         """Not the file's: it must not matter which teacher lent that."""
         return self.name
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)
 class SoftmaxFrame(MaskFrame):
     teacher: FolderTeacher
 
-    @cached_property
-    def shape(self) -> tuple[int, int]:
+    def _read_shape(self) -> tuple[int, int]:
         _, height, width = read_maps(
             self.path, len(self.teacher.class_map.own), self.teacher.form
         ).shape

@@ -1,10 +1,10 @@
 """Drawing and fetching what a run starts from."""
 
 import json
-from io import BytesIO
 from pathlib import Path
 
 from segfuse.data import scenes
+from segfuse.data.images import encode_image
 from segfuse.data.masks import encode_mask
 from segfuse.networks import hub
 from segfuse.pipeline.run import SCENES, Run
@@ -15,9 +15,8 @@ def draw_scenes(run: Run, split: str) -> list[Path]:
     folder, names = f"{SCENES}/{split}", []
     for index in range(run.config.splits[split].scenes or 0):
         image, labels = scenes.draw_scene(split, index)
-        image.save(png := BytesIO(), "PNG")
         for kind, content in (
-            ("images", png.getvalue()),
+            ("images", encode_image(image)),
             ("labels", encode_mask(labels, run.classes)),
         ):
             names.append(f"{folder}/{kind}/{index:05}.png")

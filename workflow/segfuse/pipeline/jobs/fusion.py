@@ -1,6 +1,7 @@
 """Choosing the policy, and fusing."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,7 @@ def choose_policy(run: Run, _: str) -> list[Path]:
     return [choice_file(run), *(run.outputs.root / name for name in published)]
 
 
-def fuse(run: Run, student: str) -> list[Path]:
+def fuse(run: Run, student: str) -> Iterator[Path]:
     """The run's labels, or those of a student that has a fusion of its own."""
     config, frames = run.config, run.frames("target")
     if student:
@@ -41,7 +42,7 @@ def fuse(run: Run, student: str) -> list[Path]:
     write_labels(make_fusion(run, settings, policy), frames, run.classes, run.outputs, folder)
     names = [label_name(frame, folder) for frame in frames]
     run.outputs.withdraw_others(folder, names)
-    return [run.outputs.root / name for name in names]
+    return (run.outputs.root / name for name in names)
 
 
 def make_choice(run: Run, settings: FusionSettings) -> choice.Choice:

@@ -29,7 +29,7 @@ from segfuse.report.page.contents import FILE_NAME, Page
 from segfuse.report.tables import LATEX_FOLDER, Table, by_class
 from segfuse.scoring.confusion import confusion
 from segfuse.storage.hashing import bytes_digest
-from segfuse.storage.outputs import Outputs, State, count_states
+from segfuse.storage.outputs import count_states
 from segfuse.training.curves import read_curves
 
 MOST_COUNTED = 200  # label files, for the shares of the classes
@@ -63,16 +63,13 @@ def write_report(run: Run, _: str) -> list[Path]:
         config=provenance.config_text(run.given),
     )
     run.outputs.write(FILE_NAME, page.html())
-    tables = {each.latex: each.table.latex() for each in published}
-    count_states(_renew(run.outputs, name, content) for name, content in tables.items())
+    tables = {each.latex: each.table.latex for each in published}
+    count_states(
+        (name, run.outputs.renew(name, bytes_digest(latex()), latex))
+        for name, latex in tables.items()
+    )
     run.outputs.withdraw_others(LATEX_FOLDER, tables)
     return [run.output / name for name in (FILE_NAME, *tables)]
-
-
-def _renew(outputs: Outputs, name: str, content: bytes) -> tuple[str, State]:
-    if (state := outputs.state(name, key := bytes_digest(content))) is State.DUE:
-        outputs.write(name, content, key)
-    return name, state
 
 
 def _facts(run: Run, diagnosis: Diagnosis, policy: Policy, results: Results) -> dict[str, str]:
@@ -143,7 +140,7 @@ def _stages(run: Run) -> Iterator[tuple[str, int, str, str]]:
     for file in sorted(receipts.all_in(run.work), key=getmtime):
         files.setdefault(file.parent.name, []).append(file)
     for rule in files:
-        done = list(map(receipts.read_receipt, files[rule]))
-        seconds = timedelta(seconds=round(sum(each.seconds for each in done)))
-        sizes = {name: size for each in done for name, size in each.sizes().items()}
-        yield rule.replace("_", " "), len(done), str(seconds), decimal(sum(sizes.values()))
+        costs = [(each.seconds, each.size) for each in map(receipts.read_receipt, files[rule])]
+        seconds, size = map(sum, zip(*costs, strict=True))
+        time = str(timedelta(seconds=round(seconds)))
+        yield rule.replace("_", " "), len(costs), time, decimal(size)
