@@ -12,6 +12,7 @@ from learning import begun, course_of, learn
 from projects import CLASSES, COLOURS
 from segfuse.data.images import find_frames
 from segfuse.networks.card import Card
+from segfuse.networks.deeplab import AtrousBranch
 from segfuse.networks.dropout import Dropout
 from segfuse.networks.segmenter import Segmenter
 from segfuse.networks.winograd import Conv3x3
@@ -147,6 +148,19 @@ def test_winograds_convolution_is_torchs(count, height, width, channels):
     )
     for a, b in zip(found, expected, strict=True):
         assert (a - b).abs().max() < 5e-5 * b.abs().max()
+
+
+@pytest.mark.parametrize("shape", [(3, 6), (6, 6), (6, 7), (7, 2)])
+def test_a_dilated_branch_is_the_same_on_maps_within_its_reach(shape):
+    torch.manual_seed(0)
+    branch, features = AtrousBranch(4, 5, size=3, rate=6), torch.randn(2, 4, *shape)
+    weight = branch.atrous_conv.weight
+    plain = branch.bn(torch.conv2d(features, weight, padding=6, dilation=6)).relu()
+    found, expected = (
+        [result, *torch.autograd.grad(result.square().sum(), weight)]
+        for result in (branch(features), plain)
+    )
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize(

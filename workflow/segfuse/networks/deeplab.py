@@ -42,9 +42,15 @@ class AtrousBranch(nn.Module):
         super().__init__()
         self.atrous_conv = conv(inputs, width, size, dilation=rate)
         self.bn = nn.BatchNorm2d(width)
+        self.reach = rate * (size // 2)
 
     def forward(self, features: Tensor) -> Tensor:
-        return functional.relu(self.bn(self.atrous_conv(features)), inplace=True)
+        if self.training and max(features.shape[2:]) <= self.reach:
+            # As in small crops: only the middle of the kernel meets anything but padding.
+            features = functional.conv2d(features, self.atrous_conv.weight[..., 1:2, 1:2])
+        else:
+            features = self.atrous_conv(features)
+        return functional.relu(self.bn(features), inplace=True)
 
 
 class SpatialPyramid(nn.Module):

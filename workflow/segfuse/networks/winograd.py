@@ -67,8 +67,7 @@ class _Winograd(torch.autograd.Function):
         tiles, weight = context.saved_tensors
         _, outputs, height, width = gradient.shape
         padded = functional.pad(gradient.movedim(1, 3), [0, 0, 0, -width % 4, 0, -height % 4])
-        by_tile = padded.unfold(1, 4, 4).unfold(2, 4, 4).permute(4, 5, 0, 1, 2, 3).reshape(16, -1)
-        of_kernels = tiles.mT @ (TO_TILE.T @ by_tile).view(36, -1, outputs)
+        of_kernels = tiles.mT @ _in_basis(TO_TILE.T, padded, 4)
         of_weight = (FROM_KERNEL.T @ of_kernels.flatten(1)).view(3, 3, -1, outputs)
         mirrored = weight.flip(2, 3).transpose(0, 1)
         return _convolve(_tiles(gradient), mirrored, gradient.shape), of_weight.permute(3, 2, 0, 1)
@@ -76,17 +75,27 @@ class _Winograd(torch.autograd.Function):
 
 def _tiles(features: Tensor) -> Tensor:
     """(N, C, H, W) to (36, tiles, C)."""
-    _, channels, height, width = features.shape
+    _, _, height, width = features.shape
     padded = functional.pad(features.movedim(1, 3), [0, 0, 1, 1 + -width % 4, 1, 1 + -height % 4])
-    tiles = padded.unfold(1, 6, 4).unfold(2, 6, 4).permute(4, 5, 0, 1, 2, 3)
-    return (FROM_TILE @ tiles.reshape(36, -1)).view(36, -1, channels)
+    return _in_basis(FROM_TILE, padded, 6)
+
+
+def _in_basis(basis: Tensor, maps: Tensor, side: int) -> Tensor:
+    """(N, H, W, C) to (36, tiles, C)."""
+    tiles = maps.unfold(1, side, 4).unfold(2, side, 4).movedim(3, 5)
+    tiles = tiles.reshape(-1, side * side, maps.shape[3])
+    return _on_each(basis, tiles).transpose(0, 1)
+
+
+def _on_each(basis: Tensor, tiles: Tensor) -> Tensor:
+    """Unlike one product for all tiles, these stay within the CPU's cache."""
+    return basis.expand(len(tiles), -1, -1).bmm(tiles)
 
 
 def _convolve(tiles: Tensor, weight: Tensor, shape: torch.Size) -> Tensor:
     (count, _, height, width), outputs = shape, len(weight)
     kernels = (FROM_KERNEL @ weight.permute(2, 3, 1, 0).reshape(9, -1)).view(36, -1, outputs)
-    results = (TO_TILE @ (tiles @ kernels).flatten(1)).view(
-        4, 4, count, -1, (width + 3) // 4, outputs
-    )
-    whole = results.permute(2, 3, 0, 4, 1, 5).flatten(3, 4).flatten(1, 2)[:, :height, :width]
+    results = _on_each(TO_TILE, (tiles @ kernels).transpose(0, 1))
+    rows = results.view(count, -1, (width + 3) // 4, 4, 4, outputs).transpose(2, 3)
+    whole = rows.flatten(3, 4).flatten(1, 2)[:, :height, :width]
     return whole.movedim(3, 1).contiguous(memory_format=torch.channels_last)
