@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from math import prod
 from pathlib import Path
@@ -41,10 +41,14 @@ class Forecast:
     def __init__(self, plan: Plan, frame: Frame, tried: Mapping[str, float]):
         self.run, self.frame, self.tried = Run(plan.config), frame, tried
         self.seconds, self.network_bytes = defaultdict[str, float](float), 0
-        self._writers = plan.pending_writers()
-        for job_id, after in plan.due().items():
-            job = plan.jobs[job_id]
-            stage, seconds = (REST, 0) if not after and self._was_trained(job) else self._cost(job)
+        self._writers, due = plan.pending_writers(), plan.due()
+        self._due_shards = Counter(plan.jobs[job_id].title for job_id in due)
+        costs: dict[str, tuple[str, float]] = {}  # by title, which shards share
+        for job_id, after in due.items():
+            if (job := plan.jobs[job_id]).title not in costs:
+                is_done = not after and self._was_trained(job)
+                costs[job.title] = (REST, 0) if is_done else self._cost(job)
+            stage, seconds = costs[job.title]
             self.seconds[stage] += seconds + (START_WITH_TORCH if job.gpus else START)
 
     def _was_trained(self, job: Job) -> bool:
@@ -56,7 +60,7 @@ class Forecast:
         run, config, name = self.run, self.run.config, job.subject
         match job.rule:
             case "run_network" | "import_predictions":
-                return PREDICTING, self._predicting(job) / job.shard.of
+                return PREDICTING, self._predicting(job) / self._due_shards[job.title]
             case "train_teacher":
                 recipe = config.trained[name]
                 return TRAINING, self._training(recipe, isinstance(recipe, Adapting))
