@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from importlib.metadata import Distribution
 from types import SimpleNamespace
 
 import pytest
@@ -100,6 +101,14 @@ def test_the_settings_reach_the_jobs(project):
     keys = ("slurm_account", "slurm_partition", "gpu_model", "gpu")
     assert [on_gpus[key](job) for key in keys] == ["lab", "big", "a100", 2]
     assert (demands.threads(job), on_gpus["mem_mb"](job, attempt=3)) == (16, 6000)
+
+
+def test_jobs_need_no_installed_segfuse(project, monkeypatch):
+    """In a conda environment, they have only its source."""
+    find = Distribution.from_name
+    monkeypatch.setattr(Distribution, "from_name", lambda it: find(it.replace("segfuse", "absent")))
+    run_in_process(project.write())
+    assert (project.output / "report.html").exists()
 
 
 @pytest.mark.parametrize("name", ["cpu", "cuda"])

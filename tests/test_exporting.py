@@ -165,15 +165,29 @@ def test_masks_from_cvat_come_back_as_corrections(project, export):
     assert "colours of cvat-labels.json" in export("voc", fails=True, after_a_run=False)
 
 
-@pytest.mark.parametrize("change", ["classes", "image", "teacher"])
-def test_labels_that_a_run_would_change_are_not_exported(labelled, export, change):
+@pytest.mark.parametrize("change", ["classes", "image"])
+def test_labels_of_other_classes_or_images_are_not_exported(labelled, export, change):
     export("mmseg")
     if change == "classes":
         labelled.write(classes=CLASSES[::-1])
     else:
-        file = labelled / ("images" if change == "image" else "it") / "top.png"
-        save(file, np.flip(read(file), 0))
-    assert "may not match" in export("mmseg", fails=True, after_a_run=False)
+        save(labelled / "images/top.png", np.flip(read(labelled / "images/top.png"), 0))
+    assert "not made for these" in export("mmseg", fails=True, after_a_run=False)
+    export("mmseg")
+
+
+def test_an_export_needs_no_teacher_and_no_run_after_a_correction(labelled, export, segfuse):
+    run_here(labelled)
+    save(labelled.output / "labels/top.png", corrected := np.flip(labelled.label("top")))
+    segfuse("check", labelled.file)
+    shutil.rmtree(labelled / "it")
+    assert np.array_equal(read(export("mmseg", after_a_run=False) / "ann_dir/top.png"), corrected)
+
+
+def test_an_edit_in_an_export_is_not_kept_under_another_order_of_classes(labelled, export):
+    save(export("mmseg") / "ann_dir/top.png", np.flip(labelled.label("top")))
+    labelled.write(classes=["Car", "Sky", "Road"])
+    assert "ann_dir/top.png while the classes road, car had" in export("mmseg", fails=True)
 
 
 def test_a_second_export_redoes_what_changed_and_keeps_edits(labelled, export, caplog):

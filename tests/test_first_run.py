@@ -86,6 +86,8 @@ def test_init_on_layouts_that_mislead(project, init, tmp_path, layout, target, t
         shutil.copytree(project / source, tmp_path / "valencia" / place)
     (clutter := tmp_path / "valencia/notes").mkdir()
     (clutter / "logo.png").write_text("a pointer, and no image")
+    save(tmp_path / "valencia/docs/site/photo.jpg", read(project / "images/top.png"))
+    np.save(tmp_path / "valencia/class_weights.npy", np.ones(3))
     (clutter / "latest.pth").symlink_to("gone")
     config = init(tmp_path / "valencia")
     assert config["target"] == {"images": "images"} | target

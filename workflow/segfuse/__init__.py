@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from segfuse.fusion.pixel import fuse_pixel
     from segfuse.scoring.confusion import confusion
 
+__version__ = "0.1.0"  # here, since a job in a conda environment has no metadata of segfuse
+
 __all__ = ["LabelledImages", "confusion", "fuse_channel", "fuse_mean", "fuse_pixel", "load_student"]
 
 _HOMES = {

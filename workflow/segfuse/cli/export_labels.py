@@ -8,9 +8,8 @@ from segfuse.data.folders import refuse_overlap
 from segfuse.errors import SegfuseError, blamed_on
 from segfuse.exporting.catalogue import LAYOUTS
 from segfuse.exporting.writing import write_layout
+from segfuse.labelling.origin import Origin
 from segfuse.names import match_name
-from segfuse.pipeline import receipts
-from segfuse.pipeline.graph import Graph
 from segfuse.pipeline.run import SCENES, Run
 
 
@@ -22,9 +21,9 @@ def export_labels(config: Path, layout: str, output: Path) -> None:
     refuse_overlap([output], [*run.config.inputs, folder, run.output / SCENES, run.cache, run.work])
     if not folder.is_dir():
         raise SegfuseError(f"{folder} does not exist. {way_out}")
-    frames, fusion = run.frames("target"), Graph(run).labels(0)
-    if not (run.work / receipts.name("fuse", fusion)).exists():
-        raise SegfuseError(f"{folder} may not match this config and its data. {way_out}")
+    frames = run.frames("target")
+    if not Origin(run.outputs, LABELS).matches(run.classes, frames):
+        raise SegfuseError(f"{folder} was not made for these classes and images. {way_out}")
     try:
         labels = run.fused_labels()
     except SegfuseError as error:

@@ -16,8 +16,8 @@ from segfuse.errors import SegfuseError, blamed_on
 from segfuse.judging.features import Features
 from segfuse.judging.hearing import Exhibit, Hearing
 from segfuse.judging.settings import JudgeSettings
-from segfuse.labelling.edits import refuse_moved_classes
 from segfuse.labelling.methods import METHODS
+from segfuse.labelling.origin import Origin
 from segfuse.labelling.writing import label_name, write_labels
 from segfuse.needs import Need
 from segfuse.networks.hub import download_model
@@ -62,7 +62,7 @@ def fuse_folders(
         teacher.require(frames, softmax=Need.SOFTMAX in needs)
     masks = _masks(truth, classes, frames) if Need.TRUTH in needs else None
     outputs.refuse_foreign(label_name(frame, "") for frame in frames)
-    refuse_moved_classes(outputs, "", classes)
+    Origin(outputs, "").refuse_moved_classes(classes)
     if Need.POLICY in needs:
         policy_files.refuse_edited_policy(outputs, setting, classes, teachers)
         outputs.refuse_edited(policy_files.CANDIDATES)

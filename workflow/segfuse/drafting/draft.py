@@ -151,7 +151,7 @@ class Draft:
 
 def _why(folder: Path, kind: str) -> str:
     if kind == MAPS:
-        return "its files are of another split, or lack the images' names."
+        return "most images have no file of their name in it, or it is of another split."
     if TRUTH.fullmatch(unsplit(folder).name):
         return "label maps must be grey or palette PNG files of class ids."
     return "are those the images to label?"

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from itertools import permutations
 from pathlib import Path
 
 PHOTOS = re.compile(r".*(image|img|photo|frame|rgb).*", re.IGNORECASE)
 TRUTH = re.compile(
-    r"gt(fine|[_-].*)?|.*truth.*|labels?|masks?|ann(ot.*|s|_dir)?|segmentationclass", re.IGNORECASE
+    r"gt(fine|[_-].*)?|.*truth|(.*truth.?)?(label|mask)s?|ann(ot.*|s|_dir)?|segmentationclass",
+    re.IGNORECASE,
 )
 PERHAPS_TRUTH = re.compile(r"label|mask|annot|segmentation|(?<![a-z])gt(?![a-z])", re.IGNORECASE)
 
@@ -21,6 +23,7 @@ def splits_in(names: Iterable[str]) -> set[str]:
     return {found["split"][:3].lower() for name in names if (found := _parted(name))}
 
 
+@cache
 def unsplit(folder: Path) -> Path:
     """That of `preds/cbst/train` is `preds/cbst`, and that of `val_masks` is `masks`."""
     return Path(*(found["role"] if (found := _parted(name)) else name for name in folder.parts))

@@ -1,6 +1,5 @@
 """Which of the surveyed folders is the target, the ground truth or a teacher's."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,10 +44,12 @@ def cast_roles(found: Survey) -> tuple[Cast | None, Cast | None]:
         (c for c in casts if c.truths and "val" in splits_in(c.images.parts[-2:])), None
     )
 
+    teachers = {folder for cast in casts for folder in cast.predictions}
+
     def merit(cast: Cast) -> tuple[int, ...]:
         is_training = bool(validation) and "tra" in splits_in(cast.images.parts[-2:])
         is_named_so = bool(PHOTOS.fullmatch(unsplit(cast.images).name))
-        is_by_product = found.own.get(cast.images.parent) == {MAPS}  # such as a teacher's overlays
+        is_by_product = not teachers.isdisjoint(cast.images.parents)  # such as overlays
         return not is_by_product, len(cast.predictions), is_training, bool(cast.truths), is_named_so
 
     target = max(casts, key=merit, default=None)
@@ -73,34 +74,30 @@ def count_classes(folder: Path) -> int:
 def _cast(images: Path, found: Survey) -> Cast:
     frames = find_frames(images, on_twins=lambda _: None)
     names = [frame.name for frame in spread(frames, NAMES_TRIED)]
+    official = list(map(_cityscapes_files, names))
+    any_kind = [_own_files(name) + _cityscapes_files(name) for name in names]
+
+    def has_most(folder: Path, wanted: list[list[str]]) -> bool:
+        """A few may be missing. `segfuse check` will name them."""
+        start = f"{folder}/"
+        present = sum(any(start + file in found.files for file in files) for files in wanted)
+        return 2 * present > len(wanted)
+
     splits = splits_in(images.parts) or splits_in(["train"])  # two splits may share their names
     fitting = [
         folder
         for folder, kinds in found.folders.items()
         if MAPS in kinds
         and IMAGES not in found.own[folder]  # a subfolder may have pictures
+        and has_most(folder, any_kind)
         and splits_in(folder.parts[-2:]) <= splits
         and not (images.is_relative_to(folder) or folder.is_relative_to(images))
-        and _has_most(folder, names, _own_files, _cityscapes_files)
     ]
     # Teachers' folders have such names too, so of several, only those beside the images count.
-    named = [
-        folder
-        for folder in fitting
-        if TRUTH.fullmatch(unsplit(folder).name) or _has_most(folder, names, _cityscapes_files)
-    ]
+    named = [it for it in fitting if TRUTH.fullmatch(unsplit(it).name) or has_most(it, official)]
     truths = [it for it in named if is_beside(it, images) or not named[1:]]
     predictions = [it for it in fitting if it not in truths and it.name != INSTANCES]
     return Cast(images, names[0].endswith(cityscapes.IMAGE), truths, predictions)
-
-
-def _has_most(folder: Path, names: list[str], *namings: Callable[[str], list[str]]) -> bool:
-    """A few may be missing. `segfuse check` will name them."""
-
-    def has(name: str) -> bool:
-        return any((folder / file).exists() for naming in namings for file in naming(name))
-
-    return 2 * sum(map(has, names)) > len(names)
 
 
 def _own_files(name: str) -> list[str]:

@@ -25,6 +25,8 @@ class Survey:
     """What each holds, its subfolders included. A folder comes before those."""
     own: dict[Path, set[str]] = field(default_factory=dict)
     """The same without its subfolders."""
+    files: set[str] = field(default_factory=set)
+    """The paths of all pictures and arrays."""
     networks: list[Path] = field(default_factory=list)
 
     def holding_only(self, kind: str) -> list[Path]:
@@ -46,6 +48,7 @@ class Survey:
         arrays = [it for it in entries if it.suffix.lower() in softmax_files.SUFFIXES]
         own = {MAPS} if arrays and not pictures else _kinds(spread(pictures, FILES_PER_FOLDER))
         self.own[path] = own
+        self.files.update(map(str, pictures + arrays))
         kinds = self.folders[path] = own.copy()
         for entry in entries:
             if entry.suffix.lower() in FILE_SUFFIXES or entry.is_dir():

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from segfuse.errors import SegfuseError
 from segfuse.exporting.layout import File, Layout
+from segfuse.labelling.origin import Origin
 from segfuse.parallel import parallel_map
 from segfuse.progress import with_progress
 from segfuse.storage.atomic import sweeping
@@ -27,7 +28,7 @@ def write_layout(layout: Layout) -> None:
     def renew(file: File) -> tuple[str, State]:
         return file.name, outputs.renew(file.name, digest(VERSION, file.made_from()), file.content)
 
-    with sweeping(layout.root):
+    with Origin(outputs, "").becoming(layout.classes, layout.frames), sweeping(layout.root):
         states = chain(parallel_map(renew, files), map(renew, summaries))
         written, current = count_states(with_progress(states, len(names), "files"))
     for folder in {file.name.partition("/")[0] for file in files}:

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from segfuse.data.classes import Classes
 from segfuse.data.images import Frame
 from segfuse.data.masks import LabelSource, encode_mask
-from segfuse.labelling.edits import note_classes, refuse_moved_classes
+from segfuse.labelling.origin import Origin
 from segfuse.parallel import parallel_map
 from segfuse.progress import with_progress
 from segfuse.storage.atomic import sweeping
@@ -32,8 +32,6 @@ def write_labels(
         return frame.name, state
 
     outputs.refuse_foreign(label_name(frame, folder) for frame in frames)
-    refuse_moved_classes(outputs, folder, classes)
-    note_classes(outputs, folder, classes)
-    with sweeping(outputs.root / folder):
+    with Origin(outputs, folder).becoming(classes, frames), sweeping(outputs.root / folder):
         counts = count_states(with_progress(parallel_map(renew, frames), len(frames), "images"))
     log.info("%d images fused, %d up to date", *counts)

@@ -6,7 +6,7 @@ from segfuse.cache.groups import check_cache
 from segfuse.config.students import LABELS
 from segfuse.data.images import Frame
 from segfuse.errors import SegfuseError, blamed_on, listed
-from segfuse.labelling.edits import refuse_moved_classes
+from segfuse.labelling.origin import Origin
 from segfuse.labelling.writing import label_name
 from segfuse.needs import Need
 from segfuse.pipeline.run import CACHE_INDEX, Run
@@ -77,6 +77,6 @@ def _check_round(run: Run, frames: Sequence[Frame]) -> None:
         refuse_edited_policy(outputs, config.fusion.policy, run.classes, config.teachers)
     for folder in run.label_folders:
         outputs.refuse_foreign(label_name(frame, folder) for frame in frames)
-        refuse_moved_classes(outputs, folder, run.classes)
+        Origin(outputs, folder).refuse_moved_classes(run.classes)
     for name in config.trainees:
         outputs.refuse_edited(run.student_file(name))

@@ -7,11 +7,11 @@ it. Timestamps play no part.
 
 import os
 from collections.abc import Iterable
-from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
+from segfuse import __version__
 from segfuse.cache.claims import run_name
 from segfuse.config.fusion import FusionSettings
 from segfuse.config.schema import Config
@@ -61,7 +61,7 @@ class Graph:
         self.jobs: dict[str, Job] = {}
         self.images_keys: dict[str, str] = {}
         self._names: dict[str, str] = {}
-        self._common = [self.named("segfuse's version", version("segfuse"))]
+        self._common = [self.named("segfuse's version", __version__)]
         self._common += [self.named("the classes", run.classes)]
         self._images = {split: self.images(split) for split in self.config.splits}
         self._truth = {

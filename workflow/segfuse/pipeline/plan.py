@@ -154,8 +154,8 @@ def open_plan(files: Sequence[Path], overrides: Mapping[str, Any], is_main_proce
     if not is_locked(run.output / LOCK_FILE):  # a run that is under way needs its receipts
         for receipt in plan.untrue_receipts():
             receipt.unlink(missing_ok=True)
-    will_fuse = any(plan.jobs[job_id].rule == "fuse" for job_id in plan.due())
-    if will_fuse and not config.target.scenes:
+    due = {plan.jobs[job_id].rule for job_id in plan.due()}
+    if "fuse" in due and "draw_scenes" not in due:
         inspection.refuse_faulty_edits()
     if pending := plan.pending_writers():
         plan.growth = require_space(run, pending)

@@ -9,6 +9,7 @@ from typing import Any
 
 import yaml
 
+from segfuse import __version__
 from segfuse.config.schema import Config
 from segfuse.needs import Need
 from segfuse.networks.hub import weight_files
@@ -17,7 +18,7 @@ from segfuse.storage.hashing import file_digest
 from segfuse.teachers.network import NetworkTeacher
 from segfuse.teachers.teacher import fingerprint
 
-LIBRARIES = ("segfuse", "torch", "transformers", "numpy", "numba", "pillow", "zarr")
+LIBRARIES = ("torch", "transformers", "numpy", "numba", "pillow", "zarr")
 SECRET = re.compile(r"token|secret|passw|credential|auth|key$", re.IGNORECASE)
 SECRET_URL = re.compile(r"://.*[@?]")
 
@@ -44,7 +45,8 @@ def config_text(config: Config) -> str:
 
 
 def versions() -> list[tuple[str, str]]:
-    return [*((name, version(name)) for name in LIBRARIES), ("Python", platform.python_version())]
+    libraries = [(name, version(name)) for name in LIBRARIES]
+    return [("segfuse", __version__), *libraries, ("Python", platform.python_version())]
 
 
 def hashes(run: Run) -> Iterator[tuple[str, str, str]]:

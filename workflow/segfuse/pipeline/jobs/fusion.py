@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from segfuse.config.fusion import FusionSettings
 from segfuse.config.students import LABELS, labels_name
 from segfuse.labelling.methods import METHODS, Fusion
+from segfuse.labelling.origin import Origin
 from segfuse.labelling.writing import label_name, write_labels
 from segfuse.needs import Need
 from segfuse.pipeline.courses import probe_course
@@ -42,7 +44,7 @@ def fuse(run: Run, student: str) -> Iterator[Path]:
     write_labels(make_fusion(run, settings, policy), frames, run.classes, run.outputs, folder)
     names = [label_name(frame, folder) for frame in frames]
     run.outputs.withdraw_others(folder, names)
-    return (run.outputs.root / name for name in names)
+    return chain([Origin(run.outputs, folder).file], (run.outputs.root / name for name in names))
 
 
 def make_choice(run: Run, settings: FusionSettings) -> choice.Choice:
