@@ -72,6 +72,7 @@ def test_init_looks_only_where_it_is_told(project, init):
             ["masks", "ann_r50"],
         ),
         ({"train_labels": "truth", "x": "skyer"}, {"labels": "train_labels"}, ["x"]),
+        ({"a/test_preds": "skyer", "b/x": "carer"}, {}, ["preds", "x"]),
         ({"a_vis": "images", "x": "skyer"}, {}, ["x"]),
         ({"x/a": "skyer", "y/a": "carer", "z/x": "roadie"}, {}, ["x", "y", "x-2"]),
         (
@@ -109,6 +110,13 @@ def test_init_knows_splits_within_names(project, init, tmp_path, names):
     config = init(tmp_path / "set")
     assert (*config["target"].values(), *config["validation"].values()) == names
     assert list(config["teachers"]) == ["net"]
+
+
+def test_init_takes_no_images_for_predictions(project, init, tmp_path):
+    for place, source in {"one/left": "images", "one/x": "skyer", "two/left": "images"}.items():
+        shutil.copytree(project / source, tmp_path / "set" / place)
+    config = init(tmp_path / "set")
+    assert config["teachers"] == {"x": {"predictions": "one/x"}}
 
 
 def test_init_drops_no_folder_in_silence(project, init):

@@ -11,7 +11,9 @@ TRUTH = re.compile(
     r"gt(fine|[_-].*)?|.*truth|(.*truth.?)?(label|mask)s?|ann(ot.*|s|_dir)?|segmentationclass",
     re.IGNORECASE,
 )
-PERHAPS_TRUTH = re.compile(r"label|mask|annot|segmentation|(?<![a-z])gt(?![a-z])", re.IGNORECASE)
+PERHAPS_TRUTH = re.compile(
+    r"label|mask|annot|segmentation|semantic|instance|(?<![a-z])gt(?![a-z])", re.IGNORECASE
+)
 
 _SPLIT = r"(?P<split>train(ing)?|val(id|idation)?|test)\d*"
 _ROLE = r"(?P<role>images?|imgs?|labels?|masks?|annot\w*|gt|pred(iction)?s?|)"

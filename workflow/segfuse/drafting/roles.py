@@ -80,17 +80,16 @@ def _cast(images: Path, found: Survey) -> Cast:
     def has_most(folder: Path, wanted: list[list[str]]) -> bool:
         """A few may be missing. `segfuse check` will name them."""
         start = f"{folder}/"
-        present = sum(any(start + file in found.files for file in files) for files in wanted)
+        present = sum(any(start + file in found.maps for file in files) for files in wanted)
         return 2 * present > len(wanted)
 
-    splits = splits_in(images.parts) or splits_in(["train"])  # two splits may share their names
+    splits = splits_in(images.parts)  # two splits may share their names
     fitting = [
         folder
         for folder, kinds in found.folders.items()
         if MAPS in kinds
-        and IMAGES not in found.own[folder]  # a subfolder may have pictures
         and has_most(folder, any_kind)
-        and splits_in(folder.parts[-2:]) <= splits
+        and (not splits or splits_in(folder.parts[-2:]) <= splits)
         and not (images.is_relative_to(folder) or folder.is_relative_to(images))
     ]
     # Teachers' folders have such names too, so of several, only those beside the images count.

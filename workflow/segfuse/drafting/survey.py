@@ -23,10 +23,8 @@ CLASS_COLOURS = {colour for _, colour in cityscapes.CLASSES.values()}
 class Survey:
     folders: dict[Path, set[str]] = field(default_factory=dict)
     """What each holds, its subfolders included. A folder comes before those."""
-    own: dict[Path, set[str]] = field(default_factory=dict)
-    """The same without its subfolders."""
-    files: set[str] = field(default_factory=set)
-    """The paths of all pictures and arrays."""
+    maps: set[str] = field(default_factory=set)
+    """The paths of all label maps and arrays."""
     networks: list[Path] = field(default_factory=list)
 
     def holding_only(self, kind: str) -> list[Path]:
@@ -46,10 +44,9 @@ class Survey:
         entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
         pictures = [it for it in entries if it.suffix.lower() in images.SUFFIXES]
         arrays = [it for it in entries if it.suffix.lower() in softmax_files.SUFFIXES]
-        own = {MAPS} if arrays and not pictures else _kinds(spread(pictures, FILES_PER_FOLDER))
-        self.own[path] = own
-        self.files.update(map(str, pictures + arrays))
-        kinds = self.folders[path] = own.copy()
+        kinds = self.folders[path] = _kinds(spread(pictures, FILES_PER_FOLDER))
+        kinds |= {MAPS} if arrays and not pictures else set()
+        self.maps.update(map(str, pictures + arrays if MAPS in kinds else []))
         for entry in entries:
             if entry.suffix.lower() in FILE_SUFFIXES or entry.is_dir():
                 with suppress(PermissionError):
