@@ -4,14 +4,16 @@ PIP_INSTALL := $(BIN)/pip install --quiet --no-compile --constraint envs/constra
 # On all cores, where pip would use one. Some libraries ship files that are not Python.
 COMPILE := $(BIN)/python -W ignore -m compileall -qq -j 0 .venv/lib workflow || true
 
-.PHONY: run test lint format docs gpu
+.PHONY: run test pytest lint format docs gpu
 
 run: .venv/installed
 	$(BIN)/snakemake --cores all
 
+test: lint pytest
+
 # Unless torch's idle threads go to sleep soon, two workers slow each other down sixfold.
 # Reordered by their number of tests, the slowest files would come last.
-test: lint
+pytest: .venv/installed-dev
 	GOMP_SPINCOUNT=1000 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 10
 
 # The tests, the timings and the GPU's load. It needs SEGFUSE_TEST_DATA.

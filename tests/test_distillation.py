@@ -77,7 +77,8 @@ def test_the_fuse_command_judges_as_the_workflow_does(segfuse, project):
 def test_the_built_in_example(tmp_path):
     """With fewer images and slimmer networks, to save time."""
     slim = "{network: twoheads-mobilenetv2, epochs: 3}"
-    changes = ["output=results", f"teachers={{near: {slim}, balanced: {slim}}}"]
+    changes = [f"teachers={{coarse: {{epochs: 1}}, near: {slim}, balanced: {slim}}}"]
+    changes += ["output=results", "validation={scenes: 20}"]
     changes += ["target={scenes: 30}", "student={network: twoheads-mobilenetv2, epochs: 10}"]
     printed = snakemake("--config", *changes, cwd=tmp_path)
     scores = read_scores(tmp_path / "results")

@@ -3,7 +3,6 @@
 import shutil
 from collections import Counter
 
-import pytest
 import torch
 import yaml
 
@@ -14,6 +13,7 @@ from segfuse.config.loading import load_config
 from segfuse.networks.catalogue import MOBILENETV2, NETWORKS
 from segfuse.networks.drn import DrnD54
 from segfuse.networks.mobilenetv2 import MobileNetV2
+from segfuse.pipeline.plan import open_plan
 
 SHORT = {"steps": 1, "batch": 2, "accumulate": 1}
 SMALL = SHORT | {"size": "64x32", "source_size": "72x40", "crop": 32}
@@ -43,8 +43,18 @@ def write_small_project(folder, name, backbone=DrnD54):
     return folder / example, folder / "small.yaml"
 
 
-@pytest.mark.parametrize(("name", "classes"), [("gta5", 19), ("synthia", 16)])
-def test_the_experiment_gives_its_tables(tmp_path, monkeypatch, name, classes):
+def test_both_experiments_have_the_same_jobs(tmp_path):
+    """So that running one of them will do."""
+    gta5, synthia = (
+        open_plan(write_small_project(tmp_path / name, name), {}, True)
+        for name in ("gta5", "synthia")
+    )
+    assert (len(gta5.config.classes), len(synthia.config.classes)) == (19, 16)
+    assert [job.title for job in gta5.jobs.values()] == [job.title for job in synthia.jobs.values()]
+
+
+def test_the_experiment_gives_its_tables(tmp_path, monkeypatch):
+    name, classes = "synthia", 16
     # Over thirty networks on their real backbones would take several minutes and gigabytes.
     for network, architecture in NETWORKS.items():
         monkeypatch.setitem(NETWORKS, network, architecture._replace(backbone=MOBILENETV2))

@@ -66,7 +66,7 @@ def test_what_leaves_the_content_alone_redoes_nothing(project, rerun, monkeypatc
         path.touch()
     assert run_in_process(project.file) == []
 
-    monkeypatch.setattr("segfuse.pipeline.graph.version", lambda _: "a later one")
+    monkeypatch.setattr("segfuse.pipeline.graph.__version__", "a later one")
     assert rerun() == nothing
     moved = shutil.move(project / "images", tmp_path / "another disk")
     assert rerun(target={"images": str(moved), "labels": "truth"}) == nothing

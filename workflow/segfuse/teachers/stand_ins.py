@@ -15,7 +15,7 @@ class MaskFrame(Frame):
         return self.name
 
 
-@dataclass(unsafe_hash=True)
+@dataclass(unsafe_hash=True, slots=True)
 class SoftmaxFrame(MaskFrame):
     teacher: FolderTeacher
 
