@@ -15,6 +15,7 @@ from torch import nn
 from torch.utils.data import DataLoader, Dataset
 
 from segfuse.networks.catalogue import IMAGENET_MEAN, IMAGENET_STD
+from segfuse.networks.deeplab import AtrousBranch
 from segfuse.networks.segmenter import build_network
 from segfuse.networks.winograd import Conv3x3
 
@@ -27,6 +28,8 @@ def plain_network():
     for module in network.modules():
         if isinstance(module, Conv3x3):
             module.__class__ = nn.Conv2d
+        if isinstance(module, AtrousBranch):
+            module.reach = 0
         if isinstance(module, nn.Dropout):
             module.p = 0
     return network.to(DEVICE)
