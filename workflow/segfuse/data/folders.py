@@ -23,6 +23,9 @@ class Files(Mapping[str, str]):
     def __getitem__(self, name: str) -> str:
         return f"{self.folder}/{name}.{self.suffixes[name]}"
 
+    def __contains__(self, name: object) -> bool:
+        return name in self.suffixes  # `Mapping` would make the path, or raise and catch
+
     def __iter__(self) -> Iterator[str]:
         return iter(self.suffixes)
 
@@ -40,7 +43,7 @@ def files_by_name(
     for relative in sorted(_walk(folder.resolve(), "", ())):
         name, _, suffix = relative.rpartition(".")
         if f".{suffix.lower()}" in suffixes:
-            if name in files.suffixes:
+            if name in files:
                 cause = "differ only in their suffix, so both would stand for the same image"
                 twins = f"{files[name]} and {folder / relative}"
                 on_twins(SegfuseError(f"{twins} {cause}. Rename or remove one."))

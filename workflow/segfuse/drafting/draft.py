@@ -12,7 +12,6 @@ from pathlib import Path
 from segfuse import config
 from segfuse.config.labelling import RESERVED_NAMES
 from segfuse.data.classes import BUILT_IN, Classes
-from segfuse.data.images import find_frames
 from segfuse.drafting.folder_names import PERHAPS_TRUTH, TRUTH, is_beside, unsplit
 from segfuse.drafting.roles import Cast, cast_roles, count_classes
 from segfuse.drafting.survey import IMAGES, MAPS, Survey, are_label_maps
@@ -21,7 +20,6 @@ from segfuse.storage.outputs import WORK
 from segfuse.teachers.formats import transformers_folder
 
 SCHEMA_FILE = Path(config.__file__).with_name("schema.json")
-FIRST_IMAGES = 4  # a label map beside its image sorts next to it
 CITYSCAPES = BUILT_IN["cityscapes"]
 HEADING = f"""\
 # yaml-language-server: $schema={SCHEMA_FILE.as_uri()}
@@ -72,8 +70,7 @@ class Draft:
 
     def _split(self, cast: Cast, purpose: str) -> Iterator[str]:
         yield f"  images: {self._path(cast.images)}"
-        first = find_frames(cast.images, on_twins=lambda _: None)[:FIRST_IMAGES]
-        if maps := [it for it, is_map in are_label_maps(f.path for f in first).items() if is_map]:
+        if maps := [it for it, is_map in are_label_maps(cast.first_images).items() if is_map]:
             self.doubts.append(f"Is {self._path(maps[0])} a label map? It would count as an image.")
         if cast.truths[1:] or not all(is_beside(it, cast.images) for it in cast.truths):
             self.doubts.append(f"Is {self._path(cast.truths[0])} really the ground truth?")

@@ -17,6 +17,7 @@ from segfuse.teachers import softmax_files
 
 INSTANCES = "SegmentationObject"  # in Pascal VOC
 NAMES_TRIED = 15
+FIRST_IMAGES = 4  # a label map beside its image sorts next to it
 MAPS_READ = 100  # per folder, to count the classes
 
 
@@ -25,6 +26,7 @@ class Cast:
     """Images, with the folders that have a file for them."""
 
     images: Path
+    first_images: list[Path]
     is_cityscapes: bool
     truths: list[Path]
     predictions: list[Path]
@@ -96,7 +98,8 @@ def _cast(images: Path, found: Survey) -> Cast:
     named = [it for it in fitting if TRUTH.fullmatch(unsplit(it).name) or has_most(it, official)]
     truths = [it for it in named if is_beside(it, images) or not named[1:]]
     predictions = [it for it in fitting if it not in truths and it.name != INSTANCES]
-    return Cast(images, names[0].endswith(cityscapes.IMAGE), truths, predictions)
+    first = [frame.path for frame in frames[:FIRST_IMAGES]]
+    return Cast(images, first, names[0].endswith(cityscapes.IMAGE), truths, predictions)
 
 
 def _own_files(name: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping
 from math import prod
 from pathlib import Path
@@ -42,14 +42,14 @@ class Forecast:
         self.run, self.frame, self.tried = Run(plan.config), frame, tried
         self.seconds, self.network_bytes = defaultdict[str, float](float), 0
         self._writers, due = plan.pending_writers(), plan.due()
-        self._due_shards = Counter(plan.jobs[job_id].title for job_id in due)
-        costs: dict[str, tuple[str, float]] = {}  # by title, which shards share
-        for job_id, after in due.items():
-            if (job := plan.jobs[job_id]).title not in costs:
-                is_done = not after and self._was_trained(job)
-                costs[job.title] = (REST, 0) if is_done else self._cost(job)
-            stage, seconds = costs[job.title]
-            self.seconds[stage] += seconds + (START_WITH_TORCH if job.gpus else START)
+        shards: dict[str, list[str]] = defaultdict(list)  # they share a title, and one cost
+        for job_id in due:
+            shards[plan.jobs[job_id].title].append(job_id)
+        for job_ids in shards.values():
+            job, after = plan.jobs[job_ids[0]], due[job_ids[0]]
+            stage, seconds = (REST, 0) if not after and self._was_trained(job) else self._cost(job)
+            start = START_WITH_TORCH if job.gpus else START
+            self.seconds[stage] += seconds + start * len(job_ids)
 
     def _was_trained(self, job: Job) -> bool:
         if job.rule == "train_student":
@@ -60,7 +60,7 @@ class Forecast:
         run, config, name = self.run, self.run.config, job.subject
         match job.rule:
             case "run_network" | "import_predictions":
-                return PREDICTING, self._predicting(job) / self._due_shards[job.title]
+                return PREDICTING, self._predicting(job)
             case "train_teacher":
                 recipe = config.trained[name]
                 return TRAINING, self._training(recipe, isinstance(recipe, Adapting))

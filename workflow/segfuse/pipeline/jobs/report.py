@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
+from functools import partial
 from os.path import getmtime
 from pathlib import Path
 from statistics import fmean
@@ -63,9 +64,9 @@ def write_report(run: Run, _: str) -> list[Path]:
         config=provenance.config_text(run.given),
     )
     run.outputs.write(FILE_NAME, page.html())
-    tables = {each.latex: each.table.latex for each in published}
+    tables = {each.latex: each.table.latex() for each in published}
     count_states(
-        (name, run.outputs.renew(name, bytes_digest(latex()), latex))
+        (name, run.outputs.renew(name, bytes_digest(latex), partial(bytes, latex)))
         for name, latex in tables.items()
     )
     run.outputs.withdraw_others(LATEX_FOLDER, tables)
