@@ -1,6 +1,7 @@
 """The built-in networks, against the released ones and through the checkpoint importer."""
 
 import argparse
+import os
 import runpy
 from types import SimpleNamespace
 
@@ -191,9 +192,21 @@ def test_the_old_format_keeps_types_views_and_shared_storage(tmp_path):
     file = tmp_path / "old.pth"
     torch.save(saved, file, _use_new_zipfile_serialization=False)
     torch.testing.assert_close(read_tensors(file), saved, rtol=0, atol=0)
-    file.write_bytes(file.read_bytes()[:-1])
-    with pytest.raises(SegfuseError, match="not a whole state dict"):
-        read_tensors(file)
+
+
+@pytest.mark.parametrize("form", ["old", "zip", "safetensors"])
+@pytest.mark.parametrize("length", [0, 3])
+def test_weights_cut_short_anywhere_are_noticed(tmp_path, form, length):
+    state, file = {"weight": torch.zeros(length)}, tmp_path / "it.pth"
+    if form == "safetensors":
+        safetensors.torch.save_file(state, file)
+    else:
+        torch.save(state, file, _use_new_zipfile_serialization=form == "zip")
+    torch.testing.assert_close(read_tensors(file), state)
+    for size in reversed(range(file.stat().st_size)):
+        os.truncate(file, size)
+        with pytest.raises(SegfuseError, match="not a whole state dict"):
+            read_tensors(file)
 
 
 BIAS, STEM = "head.conv2d_list.0.bias", "backbone.low_level_features.0.0.weight"

@@ -1,6 +1,7 @@
 """The two formats of `torch.save`, read without running the code that a pickle can name."""
 
 import pickle
+import struct
 from collections import OrderedDict
 from io import BufferedReader
 from pathlib import Path
@@ -58,7 +59,7 @@ def _unpickle_old(file: BufferedReader) -> object:
     )
     for key in keys:
         storage = storages.pop(key)
-        count, space = int.from_bytes(file.read(8), "little"), storage.view(torch.uint8).numpy()
+        (count,), space = struct.unpack("<q", file.read(8)), storage.view(torch.uint8).numpy()
         if count != len(storage) or file.readinto(space) != len(space):
             raise EOFError
     if storages:
