@@ -1,13 +1,12 @@
 """Files as people have them: what works, and what is refused before any job starts."""
 
+import os
 import re
 import shutil
-from io import BytesIO
+from itertools import product
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
 from learning import run_here
@@ -169,16 +168,31 @@ def test_a_file_that_was_sound_is_read_again_once_it_or_its_classes_change(proje
     assert "truth/top.png is 1x1" in faults(project, classes=CLASSES)[0]
 
 
-@given(st.sampled_from(["PNG", "JPEG", "BMP", "TIFF", "WEBP", "PPM"]), st.floats(0, 0.95))
-def test_an_image_cut_short_anywhere_is_noticed(tmp_path_factory, kind, share):
-    noise = np.random.default_rng(0).integers(256, size=(40, 50, 3), dtype=np.uint8)
-    Image.fromarray(noise).save(whole := BytesIO(), kind)
-    file = tmp_path_factory.getbasetemp() / "cut short"
-    file.write_bytes(whole.getvalue())
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "BMP", "TIFF", "WEBP", "PPM"])
+def test_an_image_cut_short_anywhere_is_noticed(tmp_path, kind):
+    noise = np.random.default_rng(0).integers(256, size=(16, 20, 3), dtype=np.uint8)
+    Image.fromarray(noise).save(file := tmp_path / "it", kind)
     Frame("", file).verify()
-    file.write_bytes(whole.getvalue()[: int(share * whole.tell())])
-    with pytest.raises(SegfuseError, match="not a readable image"):
-        Frame("", file).verify()
+    for size in reversed(range(int(0.95 * file.stat().st_size))):
+        os.truncate(file, size)
+        with pytest.raises(SegfuseError, match="not a readable image"):
+            Frame("", file).verify()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning", "ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "BMP", "TIFF", "WEBP", "PPM"])
+def test_an_image_with_a_damaged_header_is_read_or_named(tmp_path, kind):
+    Image.new("RGB", (20, 16)).save(file := tmp_path / "it", kind)
+    whole, errors = file.read_bytes(), []
+    for place, bit in product(range(min(len(whole), 130)), (1, 4)):
+        file.write_bytes(whole[:place] + bytes([whole[place] ^ bit]) + whole[place + 1 :])
+        try:
+            Frame("", file).read()
+        except SegfuseError as error:
+            errors.append(str(error))
+    assert errors
+    assert all(error.startswith(str(file)) for error in errors)
 
 
 def test_too_many_pixels_are_refused_from_the_header(project):

@@ -28,7 +28,9 @@ def open_image(path: Path | str) -> Iterator[Image.Image]:
             yield image
     except Image.DecompressionBombError as error:
         raise SegfuseError(f"{path} is too large: {error} Cut it into parts.") from None
-    except (OSError, SyntaxError) as error:
+    except SegfuseError:
+        raise
+    except (OSError, SyntaxError, TypeError, ValueError) as error:  # Pillow raises all four
         raise SegfuseError(f"{path} is not a readable image ({error}). Replace it.") from None
 
 
