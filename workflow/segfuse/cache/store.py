@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from importlib import import_module
 from math import ceil
 from pathlib import Path
 
@@ -64,6 +65,7 @@ class CachedPredictions:
 
     def _predict(self, frames: Sequence[Frame], found: int = 0) -> None:
         if frames:
+            import_module("zarr")  # or results would pile up unstored while the first waits for it
             create_group(self.root / LABELS)
             if self.softmax_scale:
                 create_group(self.root / softmax_group(self.softmax_scale))

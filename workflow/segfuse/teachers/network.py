@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -45,13 +44,16 @@ class NetworkTeacher:
 
         model, count = self._model, len(self.class_map.own)
         results = Runner(model, count, may_use_half(model, count, self.split)).run(frames)
-        for frame, of_frame in groupby(results, key=lambda result: result.frame):
+        for frame in frames:
             labels = np.empty(frame.shape, np.uint8)
             softmax = np.empty((len(self.has_class), *frame.shape), np.uint8)
-            for _, (rows, columns), own in of_frame:
+            for _, (rows, columns), own in results:
                 labels[rows.kept, columns.kept] = self._labels(own)
                 if with_softmax:
                     softmax[:, rows.kept, columns.kept] = self._softmax(own)
+                # To look at the next result would hold this one back until that is computed.
+                if (rows.kept.stop, columns.kept.stop) == frame.shape:
+                    break
             yield Prediction(labels, softmax if with_softmax else None)
 
     @cached_property
