@@ -65,10 +65,11 @@ class Outputs:
         return self.state(name, "") is State.EDITED
 
     def refuse_foreign(self, names: Iterable[str]) -> None:
+        # In this order: a twin of this job writes the record first, and the file after it.
         foreign = [
             self.root / name
             for name in names
-            if not self._record_path(name).exists() and (self.root / name).exists()
+            if (self.root / name).exists() and not self._record_path(name).exists()
         ]
         if foreign:
             raise SegfuseError(
