@@ -30,6 +30,8 @@ rule count:
 def test_another_workflow_uses_it_as_a_module(project):
     project.write(teachers={"carer": {"predictions": "carer"}})
     (project / "Snakefile").write_text(HOST)
+    assert "segfuse_fuse" in command("snakemake", "--dry-run", cwd=project.folder)
+    assert not project.output.exists()
     command("snakemake", "--cores", "all", cwd=project.folder)
     assert (project / "count.txt").read_text().strip() == "5"
     assert_array_equal(project.label("top"), read(project / "truth/top.png"))

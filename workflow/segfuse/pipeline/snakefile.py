@@ -31,7 +31,8 @@ def plan_for(workflow: Any, config: Mapping[str, Any]) -> Plan:
         plan = open_plan([Path(file).absolute()] if file else [], overrides, is_main)
     if is_main and plan.growth:
         print(f"The cache and labels will grow by about {decimal(plan.growth)}.", file=sys.stderr)
-    if is_main and is_module:  # whose `onstart` Snakemake ignores
+    # Snakemake ignores a module's `onstart`.
+    if is_main and is_module and not workflow.output_settings.dryrun:
         begin(plan)
     return plan
 
