@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import settings
 
 from projects import Project
@@ -16,6 +17,18 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """A slow file that came last would leave the other worker idle."""
     items.sort(key=lambda item: item.path.name != "test_workflow.py")
+
+
+@pytest.fixture(autouse=True, scope="module")
+def seeded_module():
+    """For the fixtures of a module, which come before `seeded`."""
+    torch.manual_seed(0)
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    """Or random weights would depend on which tests the worker has run before."""
+    torch.manual_seed(0)
 
 
 @pytest.fixture(scope="session")
@@ -63,8 +76,6 @@ def segfuse(monkeypatch, capsys):
 @pytest.fixture
 def one_thread(monkeypatch):
     """Another number adds in another order, and so small a network amplifies that."""
-    import torch
-
     threads = torch.get_num_threads()
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     torch.set_num_threads(1)
