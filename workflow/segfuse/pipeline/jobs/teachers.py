@@ -21,7 +21,8 @@ def predict(run: Run, name: str) -> Iterable[Path]:
     claim = write_claim(run.cache, run.output, name, (array.folder for array in _arrays(whole)))
     for cached, frames in own:
         cached.fill(frames)
-    return chain([claim], (file for it in _arrays(own) for file in (it.metadata, it.chunk)))
+    files = (file for it in _arrays(own) for file in (it.metadata, it.chunk))
+    return files if number else chain([claim], files)  # the shards share one claim
 
 
 def _arrays(work: list[tuple[CachedPredictions, list[Frame]]]) -> Iterator[ChunkArray]:
