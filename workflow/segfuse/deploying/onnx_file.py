@@ -10,6 +10,7 @@ import onnx
 import onnxruntime
 import torch
 from google.protobuf.message import DecodeError
+from torch import nn
 from torch.export import Dim
 
 from segfuse.deploying.student import Student
@@ -47,6 +48,11 @@ def export(student: Student, file: Path) -> float:
 
 
 def _convert(student: Student) -> onnx.ModelProto:
+    # What makes the network faster to run makes it slower to trace.
+    student.to(memory_format=torch.contiguous_format)
+    for layer in student.modules():
+        if isinstance(layer, nn.ReLU | nn.ReLU6):
+            layer.inplace = False
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
