@@ -14,6 +14,9 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+torch.set_num_threads(1)  # each worker has one core. Jobs in processes of their own get more
+
+
 def pytest_collection_modifyitems(items):
     """A slow file that came last would leave the other worker idle."""
     items.sort(key=lambda item: item.path.name != "test_workflow.py")
@@ -75,12 +78,16 @@ def segfuse(monkeypatch, capsys):
 
 @pytest.fixture
 def one_thread(monkeypatch):
-    """Another number adds in another order, and so small a network amplifies that."""
-    threads = torch.get_num_threads()
+    """In other processes too. Another number adds in another order, and training amplifies that."""
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    torch.set_num_threads(1)
+
+
+@pytest.fixture
+def two_threads(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    torch.set_num_threads(2)
     yield
-    torch.set_num_threads(threads)
+    torch.set_num_threads(1)
 
 
 @pytest.fixture

@@ -19,6 +19,7 @@ def template(tmp_path_factory):
     }
     validation = {"images": "images/a", "labels": "truth/a"}
     project.printed = project.run(
+        "--cores=1",  # as many threads as `run_here`, or the weights would differ
         teachers=teachers,
         validation=validation,
         fusion={"policy": "certainty"},
@@ -41,7 +42,7 @@ def test_each_teacher_is_probed_and_each_split_scored(template):
 def test_ground_truth_steers_nothing(template, project):
     project.config = template.config | {"target": {"images": "images"}, "validation": None}
     shutil.rmtree(project / "truth")
-    project.run(teachers={name: {"predictions": name} for name in TEACHERS[:2]})
+    run_here(project, teachers={name: {"predictions": name} for name in TEACHERS[:2]})
     for name in ["policy.yaml", "student/model.safetensors", *(f"labels/{n}.png" for n in NAMES)]:
         assert (project.output / name).read_bytes() == (template.output / name).read_bytes()
     assert not (project.output / "scores.csv").exists()
@@ -80,7 +81,7 @@ def test_the_built_in_example(tmp_path):
     changes = [f"teachers={{coarse: {{epochs: 1}}, near: {slim}, balanced: {slim}}}"]
     changes += ["output=results", "validation={scenes: 20}"]
     changes += ["target={scenes: 30}", "student={network: twoheads-mobilenetv2, epochs: 10}"]
-    printed = snakemake("--config", *changes, cwd=tmp_path)
+    printed = snakemake("--cores=1", "--config", *changes, cwd=tmp_path)
     scores = read_scores(tmp_path / "results")
     teachers = [scores[name, "target", "mean"] for name in ("coarse", "near", "balanced")]
     # Training differs a little from machine to machine, so these leave room.

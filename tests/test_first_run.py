@@ -19,7 +19,7 @@ from projects import CLASSES, NAMES, TEACHERS, TINY, read, save
 from segfuse import progress
 from segfuse.config.loading import load_config
 from segfuse.training.loop import train
-from watching import counted
+from watching import counted, read_screen
 
 
 @pytest.fixture
@@ -227,7 +227,8 @@ def test_progress_in_a_terminal_is_a_bar():
     screen, terminal = pty.openpty()
     environment = os.environ | {"TERM": "xterm", "OMP_NUM_THREADS": "999"}
     subprocess.run([sys.executable, "-c", script], stdout=terminal, env=environment, check=True)
-    assert re.search(r"━.* 1 of 2 images, [\d.]+ images/s", os.read(screen, 9999).decode())
+    os.close(terminal)
+    assert re.search(r"━.* 1 of 2 images, [\d.]+ images/s", read_screen(screen))
 
 
 def test_help_loads_no_heavy_library():

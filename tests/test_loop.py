@@ -23,6 +23,7 @@ from segfuse.training.agreement import agreement, has_collapsed
 from segfuse.training.objectives.labels import CrossEntropy
 from segfuse.training.step import find_gradient, shares
 from segfuse.training.team import Team
+from watching import read_screen
 
 on_the_cpu = pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU adds in any order")
 STATEFUL = {"network": "deeplabv3plus-mobilenetv2", "class_balance": "released", "dropout": True}
@@ -49,6 +50,7 @@ def spoil_gradients(monkeypatch, calls):
 
 
 @on_the_cpu
+@pytest.mark.usefixtures("two_threads")
 def test_a_killed_training_ends_with_the_same_weights(project, caplog):
     settings = STATEFUL | {"steps": 12, "early_stopping": True, "patience": 20, "save_every": 0}
     whole, killed = (course(project, output, **settings) for output in ("whole", "killed"))
@@ -193,10 +195,10 @@ def test_a_network_that_sees_one_class_everywhere_fails(project, monkeypatch):
 def test_a_terminal_gets_a_bar_with_the_time_left(project, monkeypatch):
     reader, writer = pty.openpty()
     monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     monkeypatch.setattr("segfuse.progress.SECONDS_BETWEEN_FRAMES", 0)
     with os.fdopen(writer, "w") as terminal, monkeypatch.context() as patch:
         patch.setattr("sys.stdout", terminal)
         learn(project)
-        shown = os.read(reader, 1 << 16).decode()
-    os.close(reader)
+    shown = read_screen(reader)
     assert all(part in shown for part in ["3 of 3 steps", "steps/s", "0:00:00 left", "loss", "━"])

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 
 import numpy as np
 import pytest
@@ -31,12 +30,6 @@ def template(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("template") / "project").create()
     project.run()
     return project
-
-
-@pytest.fixture
-def finished(template, tmp_path):
-    """A copy of a finished run, which thus has moved, and has new inodes."""
-    return Project(shutil.copytree(template.folder, tmp_path / "moved"))
 
 
 def cached(project, kind, teacher, name):
@@ -157,13 +150,13 @@ def test_images_come_and_go(finished):
 def test_what_is_deleted_is_made_again(finished):
     (finished.output / "labels/top.png").unlink()
     (finished.output / "cache" / cached(finished, "labels", "carer", "a/1").path / "c.0.0").unlink()
-    assert work_done(finished.run()) == {"carer": 1, "fused": 1}
+    assert work_done(finished.run("labels")) == {"carer": 1, "fused": 1}
 
 
 def test_a_damaged_chunk_is_computed_anew(finished):
     chunk = finished.output / "cache" / cached(finished, "labels", "carer", "a/1").path / "c.0.0"
     chunk.write_bytes(chunk.read_bytes()[:-9] + bytes(9))
-    assert work_done(finished.run()) == {"carer": 1}
+    assert work_done(finished.run("labels")) == {"carer": 1}
 
 
 def test_an_edited_policy_stops_the_run_until_it_is_passed_back(finished):

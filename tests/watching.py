@@ -1,8 +1,10 @@
 """Watching runs from outside: what their networks really see, and the processes themselves."""
 
+import os
 import shutil
 import subprocess
 import time
+from contextlib import suppress
 
 from projects import BIN, ROOT
 
@@ -57,6 +59,16 @@ def wait_for(condition, process):
         assert process.poll() is None
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def read_screen(screen):
+    """All that a terminal was sent until it was closed, which Linux reports as an error."""
+    shown = b""
+    with suppress(OSError):
+        while more := os.read(screen, 4096):
+            shown += more
+    os.close(screen)
+    return shown.decode()
 
 
 def label_files(project):
