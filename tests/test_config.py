@@ -166,3 +166,12 @@ def test_a_file_of_the_user_in_the_way(project, name):
     (project.output / name).write_text("mine")
     with pytest.raises(SegfuseError, match=name.split("/")[0]):
         plan(project.write())
+
+
+def test_a_tag_changes_nothing(project):
+    text = project.write().read_text()
+    project.file.write_text(text.replace("kernel: 3", "kernel: !!int 5"))
+    assert plan(project.file).config.fusion.kernel == 5
+    project.file.write_text(text.replace("kernel: 3", "kernel: !!int big"))
+    with pytest.raises(SegfuseError, match=r"fusion\.kernel: Input should be a valid integer"):
+        plan(project.file)

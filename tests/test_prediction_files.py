@@ -67,3 +67,23 @@ def test_small_logits_are_enlarged_before_the_argmax(lesson):
     lesson.draw((1, 4))
     logits = np.array([[[20, -1]], [[0, 1]], [[-9, -9]]], float)
     assert predict(lesson, logits)[0].tolist() == [[0, 0, 0, 1]]  # 0, 0, 1, 1 after a softmax
+
+
+@pytest.mark.parametrize(
+    ("save", "damage"),
+    [
+        (np.save, lambda content: content.replace(b"'shape'", b"'shape\0")),
+        (np.save, lambda content: content.replace(b"}", b"{")),
+        (np.savez, lambda content: content.replace(b"PK\1\2\x2d\3\x2d", b"PK\1\2\x2d\3\xff")),
+        (np.savez_compressed, lambda content: content[:-30]),
+    ],
+    ids=["null", "bracket", "zip version", "cut short"],
+)
+def test_a_damaged_file_is_named(lesson, save, damage):
+    lesson.draw((12, 20))
+    file = lesson.folder / "it" / ("00.npy" if save is np.save else "00.npz")
+    file.parent.mkdir()
+    save(file, probabilities(12, 20))
+    file.write_bytes(damage(file.read_bytes()))
+    with pytest.raises(SegfuseError, match=f"{file.name} is not a whole NumPy file"):
+        lesson.predict({"predictions": "it"})

@@ -96,4 +96,5 @@ class _Loader(yaml.SafeLoader):
         return text
 
 
-_Loader.add_constructor(_Loader.DEFAULT_SCALAR_TAG, _Loader.construct_text)
+for kind in ("str", "bool", "int", "float", "timestamp"):  # also where a tag such as !!int is typed
+    _Loader.add_constructor(f"tag:yaml.org,2002:{kind}", _Loader.construct_text)

@@ -1,9 +1,7 @@
 """Softmax maps and logits as `.npy` and `.npz` files."""
 
-import zlib
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
-from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -102,14 +100,16 @@ def read_maps(
 
 def load_maps(path: Path) -> NDArray[Any]:
     """With three axes, in the order of the file."""
-    try:
-        with path.open("rb") as file:
+    with path.open("rb") as file:
+        try:
             stored = np.load(file)
             if not isinstance(stored, np.ndarray):
                 names = [name for name in ARRAY_NAMES if name in stored][:1] or stored.files
                 stored = stored[names[0]] if len(names) == 1 else None
-    except ValueError, EOFError, BadZipFile, zlib.error:
-        raise SegfuseError(f"{path} is not a whole NumPy file of numbers. Replace it.") from None
+        except Exception:  # a damaged header or archive can raise anything
+            raise SegfuseError(
+                f"{path} is not a whole NumPy file of numbers. Replace it."
+            ) from None
     if stored is None:
         raise SegfuseError(f"{path} holds several arrays. Name one {' or '.join(ARRAY_NAMES)}.")
     maps = np.asarray(stored)

@@ -19,13 +19,14 @@ def save_state(file: Path, state: dict[str, Any]) -> None:
 
 
 def load_state(file: Path) -> dict[str, Any] | None:
+    if not file.exists():
+        return None
+    content = BytesIO(file.read_bytes())
     try:
-        with zipfile.ZipFile(content := BytesIO(file.read_bytes())) as archive:
+        with zipfile.ZipFile(content) as archive:
             if archive.testzip():  # torch would not notice
                 raise zipfile.BadZipFile
-    except FileNotFoundError:
-        return None
-    except zipfile.BadZipFile:
+    except Exception:  # a damaged archive can raise anything
         log.warning("%s is damaged, so training starts anew", file)
         return None
     content.seek(0)

@@ -29,7 +29,7 @@ def _is_torchscript(path: Path) -> bool:
     try:
         with ZipFile(path) as archive:
             members = {name.rpartition("/")[2] for name in archive.namelist()}
-    except BadZipFile:
+    except BadZipFile, NotImplementedError, ValueError:
         members = set()
     if members.isdisjoint(["constants.pkl", "archive_format"]):
         raise SegfuseError(

@@ -26,9 +26,10 @@ def files(folder: Path) -> list[Path]:
 
 
 def classes(folder: Path) -> Classes | None:
+    content = existing_file(folder / CONFIG).read_bytes()
     try:
-        names = json.loads(existing_file(folder / CONFIG).read_bytes()).get("id2label") or {}
-    except json.JSONDecodeError as error:
+        names = json.loads(content).get("id2label") or {}
+    except ValueError as error:
         raise SegfuseError(f"{folder / CONFIG} is not valid JSON ({error}). Replace it.") from None
     if all(name == f"LABEL_{index}" for index, name in names.items()):  # nobody named them
         return None
