@@ -5,6 +5,7 @@ import json
 import pytest
 import yaml
 
+from learning import run_in_process
 from projects import command, read_scores, snakemake
 
 TEACHERS = {
@@ -31,8 +32,8 @@ def folder(tmp_path_factory):
     ],
 )
 def test_scores_match_an_independent_implementation(test_data, folder, fusion, miou, tolerance):
-    overrides = ["output=out", "student=null", f"fusion={fusion}"]
-    snakemake("--configfile", test_data / "data/camvid.yaml", "--config", *overrides, cwd=folder)
+    (folder / "changes.yaml").write_text(f"{{output: out, student: null, fusion: {fusion}}}")
+    run_in_process(test_data / "data/camvid.yaml", folder / "changes.yaml")
     scores = read_scores(folder / "out")
     assert {name: round(scores[name, "target", "mean"], 1) for name in TEACHERS} == TEACHERS
     assert scores["labels", "target", "mean"] == pytest.approx(miou, abs=tolerance)
