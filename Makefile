@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PIP_INSTALL := $(BIN)/pip install --quiet --no-compile --constraint envs/constraints.txt
-# On all cores, where pip would use one. Some libraries ship files that are not Python.
+PINNED := --quiet --constraint envs/constraints.txt
+# uv takes half of pip's time. It needs the system's certificates behind a proxy, and patience.
+INSTALL := $(BIN)/uv pip install $(PINNED) --python $(BIN)/python --tls-ca-store system
+export UV_HTTP_TIMEOUT ?= 300
+# Some libraries ship files that are not Python.
 COMPILE := $(BIN)/python -W ignore -m compileall -qq -j 0 .venv/lib workflow || true
 
 .PHONY: run test pytest lint format docs gpu
@@ -41,11 +44,12 @@ docs: .venv/installed
 
 .venv/installed: pyproject.toml envs/constraints.txt
 	$(PYTHON) -m venv .venv
-	$(PIP_INSTALL) --editable .
+	$(BIN)/pip install $(PINNED) uv
+	$(INSTALL) --editable .
 	$(COMPILE)
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(PIP_INSTALL) --editable '.[dev]'
+	$(INSTALL) --editable '.[dev]'
 	$(COMPILE)
 	touch $@
