@@ -4,8 +4,8 @@ PINNED := --quiet --constraint envs/constraints.txt
 # uv takes half of pip's time. It needs the system's certificates behind a proxy, and patience.
 INSTALL := $(BIN)/uv pip install $(PINNED) --python $(BIN)/python --tls-ca-store system
 export UV_HTTP_TIMEOUT ?= 300
-# Some libraries ship files that are not Python.
-COMPILE := $(BIN)/python -W ignore -m compileall -qq -j 0 .venv/lib workflow || true
+# Each job is a process of its own, which would otherwise compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test pytest lint format docs gpu
 
@@ -46,10 +46,8 @@ docs: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install $(PINNED) uv
 	$(INSTALL) --editable .
-	$(COMPILE)
 	touch $@
 
 .venv/installed-dev: .venv/installed
 	$(INSTALL) --editable '.[dev]'
-	$(COMPILE)
 	touch $@
