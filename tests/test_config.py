@@ -168,10 +168,8 @@ def test_a_file_of_the_user_in_the_way(project, name):
         plan(project.write())
 
 
-def test_a_tag_changes_nothing(project):
-    text = project.write().read_text()
-    project.file.write_text(text.replace("kernel: 3", "kernel: !!int 5"))
-    assert plan(project.file).config.fusion.kernel == 5
-    project.file.write_text(text.replace("kernel: 3", "kernel: !!int big"))
-    with pytest.raises(SegfuseError, match=r"fusion\.kernel: Input should be a valid integer"):
+@pytest.mark.parametrize("value", ["!!int big", "!!int ''", "!!bool maybe", "!!timestamp 3"])
+def test_a_value_that_belies_its_tag_is_refused(project, value):
+    project.file.write_text(project.write().read_text().replace("kernel: 3", f"kernel: {value}"))
+    with pytest.raises(SegfuseError, match=r"my\.yaml: is not valid YAML"):
         plan(project.file)

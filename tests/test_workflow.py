@@ -114,7 +114,7 @@ def test_moving_and_touching_redo_nothing(finished):
 
 def test_renaming_and_reordering_teachers_redo_no_work(finished):
     teachers = {name.upper(): {"predictions": name} for name in reversed(TEACHERS)}
-    assert work_done(finished.run("labels", teachers=teachers)) == {}
+    assert work_done(finished.run(teachers=teachers)) == {}
     assert finished.policy()["sky"] == "SKYER"
 
 

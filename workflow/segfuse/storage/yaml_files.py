@@ -39,7 +39,9 @@ def read_mapping(path: Path) -> dict[str, Any]:
             raise SegfuseError(f"is larger than {MAX_BYTES:,} bytes. Is it the right file?")
         try:
             content = _Loader(path).get_single_data()
-        except yaml.YAMLError as error:
+        except SegfuseError:
+            raise
+        except Exception as error:  # a value that belies its tag, as `!!int a`, can raise anything
             is_pasted = "\N{NO-BREAK SPACE}".encode() in path.read_bytes()
             hint = "\nIt holds no-break spaces. Retype them as plain ones." if is_pasted else ""
             raise SegfuseError(f"is not valid YAML in UTF-8: {error}{hint}") from None
@@ -96,5 +98,4 @@ class _Loader(yaml.SafeLoader):
         return text
 
 
-for kind in ("str", "bool", "int", "float", "timestamp"):  # also where a tag such as !!int is typed
-    _Loader.add_constructor(f"tag:yaml.org,2002:{kind}", _Loader.construct_text)
+_Loader.add_constructor(_Loader.DEFAULT_SCALAR_TAG, _Loader.construct_text)

@@ -106,9 +106,9 @@ def load_maps(path: Path) -> NDArray[Any]:
             if not isinstance(stored, np.ndarray):
                 names = [name for name in ARRAY_NAMES if name in stored][:1] or stored.files
                 stored = stored[names[0]] if len(names) == 1 else None
-        except Exception:  # a damaged header or archive can raise anything
+        except Exception as error:  # a damaged header or archive can raise anything
             raise SegfuseError(
-                f"{path} is not a whole NumPy file of numbers. Replace it."
+                f"{path} is not a whole NumPy file of numbers ({error}). Replace it."
             ) from None
     if stored is None:
         raise SegfuseError(f"{path} holds several arrays. Name one {' or '.join(ARRAY_NAMES)}.")
